@@ -3,6 +3,8 @@ import { VERSION } from "../shared/version.ts";
 import { addApplyCommand } from "./commands/apply.ts";
 import { addCallCommand } from "./commands/call.ts";
 import { addClassifyCommands } from "./commands/classify.ts";
+import { addClientCommands } from "./commands/clients.ts";
+import { addDeployCommands } from "./commands/deploy.ts";
 import { addDevCommand } from "./commands/dev.ts";
 import { addDocsCommands } from "./commands/docs.ts";
 import { addEventsCommands } from "./commands/events.ts";
@@ -11,6 +13,7 @@ import { addKeysCommands } from "./commands/keys.ts";
 import { addMemoryCommands } from "./commands/memory.ts";
 import { addStoreCommands } from "./commands/store.ts";
 import { addTablesCommands } from "./commands/tables.ts";
+import { addUsageCommands } from "./commands/usage.ts";
 import { printFailure } from "./output.ts";
 
 const program = new Command("askgate")
@@ -26,6 +29,7 @@ const program = new Command("askgate")
 
 addDevCommand(program);
 addCallCommand(program);
+addClientCommands(program);
 addApplyCommand(program);
 addKeysCommands(program);
 addTablesCommands(program);
@@ -34,7 +38,9 @@ addMemoryCommands(program);
 addClassifyCommands(program);
 addHooksCommands(program);
 addEventsCommands(program);
+addUsageCommands(program);
 addStoreCommands(program);
+addDeployCommands(program);
 
 try {
   await program.parseAsync();

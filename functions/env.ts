@@ -15,6 +15,7 @@ export interface Env {
   ASKGATE_SECRET?: string;
   ASKGATE_NEON_ENDPOINT?: string;
   ASKGATE_ALLOWED_ORIGINS?: string;
+  OAUTH_KV: KVNamespace;
   QUOTA: DurableObjectNamespace<Quota>;
   INDEXER: DurableObjectNamespace<BacklogWorker<Env>>;
   WEBHOOK_WORKER: DurableObjectNamespace<BacklogWorker<Env> & { wake(webhook: string): Promise<void> }>;

@@ -2,7 +2,9 @@ import { type Handler, Hono } from "hono";
 import { GateError } from "../shared/errors.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { VERSION } from "../shared/version.ts";
+import { doctor } from "./admin/doctor.ts";
 import { admin } from "./admin/index.ts";
+import { pages } from "./console/index.ts";
 import { receiveEvent } from "./hooks/receive.ts";
 import { mcpHandler } from "./mcp.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -28,7 +30,10 @@ app.use(checkOrigin);
 
 app.get("/health", (c) => c.json({ status: "ok", version: VERSION }));
 app.get("/openapi.json", (c) => c.json(openApiDocument(tools, new URL(c.req.url).origin)));
+// Apart from the other admin routes, since it has to answer while the store does not.
+app.route("/admin/doctor", doctor);
 app.route("/admin", admin);
+app.route("/", pages);
 
 function post(path: string, handler: Handler<AppEnv>, mostBytes: number = LIMITS.requestBytes): void {
   app.post(path, limitBody(mostBytes), handler);

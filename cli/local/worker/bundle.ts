@@ -15,6 +15,7 @@ interface WranglerConfig {
   compatibility_date: string;
   compatibility_flags?: string[];
   vars?: Record<string, string>;
+  kv_namespaces?: { binding: string }[];
   durable_objects?: { bindings: { name: string; class_name: string }[] };
 }
 
@@ -74,6 +75,7 @@ export async function workerOptions(bundleDir: string, settings: Record<string, 
       ...modules(/\.bin$/, "Data"),
     ],
     durableObjects: Object.fromEntries(durableObjects),
+    kvNamespaces: config.kv_namespaces?.map(({ binding }) => binding),
     bindings: { ...config.vars, ...settings },
   };
 }

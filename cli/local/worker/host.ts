@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { MiniflareOptions } from "miniflare";
 import { typescriptEntry } from "../paths.ts";
@@ -8,7 +9,7 @@ import type { HostReply } from "./host-process.ts";
 
 export interface HostOptions {
   bundleDir: string;
-  /** Where Durable Objects keep their state. */
+  /** Where Durable Objects and KV keep their state. */
   stateDir: string;
   /** 0 picks a free one. */
   port: number;
@@ -49,6 +50,7 @@ export class WorkerHost {
       port: this.port,
       cf: false,
       durableObjectsPersist: this.options.stateDir,
+      kvPersist: join(this.options.stateDir, "kv"),
     };
     await this.listening;
     this.served = true;
