@@ -1,6 +1,6 @@
 import type { SQL } from "drizzle-orm";
 import type { Credential } from "../../shared/access/caller.ts";
-import { identify } from "../../shared/access/identify.ts";
+import { bearerProof, type FirstAdmin, identify, keyReference, type Proof } from "../../shared/access/identify.ts";
 import { clientNetwork } from "../../shared/access/network.ts";
 import type { Config } from "../../shared/config/schema.ts";
 import type { Store } from "../../shared/store/database.ts";
@@ -26,13 +26,18 @@ export interface Session {
   defer(work: Promise<unknown>): void;
 }
 
-export async function openSession<E extends AppEnv>(c: AppContext<E>, prefetch: SQL[] = []): Promise<Session> {
+/** The sender is the one in the `Authorization` header, unless a form or a cookie gave another `proof`. */
+export async function openSession<E extends AppEnv>(
+  c: AppContext<E>,
+  prefetch: SQL[] = [],
+  proof?: Proof,
+): Promise<Session> {
   const env: Env = c.env;
   const requestId: string = c.var.requestId;
   const store = storeOf(env);
   const { credential, config, prefetched } = await identify(store, {
-    authorization: c.req.header("Authorization"),
-    adminKey: env.ASKGATE_ADMIN_KEY,
+    proof: proof ?? bearerProof(c.req.header("Authorization")),
+    firstAdmin: firstAdminOf(env),
     prefetch,
   });
   return {
@@ -46,4 +51,13 @@ export async function openSession<E extends AppEnv>(c: AppContext<E>, prefetch: 
     prefetches: new Map(prefetch.map((expression, index) => [expression, prefetched[index]])),
     defer: (work) => c.executionCtx.waitUntil(work.catch((error) => reportFailure(error, requestId))),
   };
+}
+
+/** Names the session's key without being it, for a signed cookie or a grant. As a `Proof`, it dies with the key. */
+export function keyReferenceOf({ credential, env }: Session): Promise<string> {
+  return keyReference(credential, firstAdminOf(env));
+}
+
+function firstAdminOf(env: Env): FirstAdmin {
+  return { key: env.ASKGATE_ADMIN_KEY, secret: env.ASKGATE_SECRET };
 }

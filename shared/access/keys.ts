@@ -78,8 +78,8 @@ export async function revokeKey(store: Store, id: string): Promise<void> {
 }
 
 /** An expression, so that the look-up can ride in another statement. */
-export function activeCredential(keyHash: string): SQL<Credential | null> {
+export function activeCredential(column: "hash" | "id", value: string): SQL<Credential | null> {
   return sql`(
     SELECT json_build_object('keyId', id, 'principal', principal, 'roles', roles, 'delegate', delegate, 'admin', admin)
-    FROM ${apiKeys} WHERE hash = ${keyHash} AND ${status} = 'active')`;
+    FROM ${apiKeys} WHERE ${apiKeys[column]} = ${value} AND ${status} = 'active')`;
 }
