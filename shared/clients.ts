@@ -1,0 +1,107 @@
+import { shellWord } from "./shell.ts";
+
+export const CLIENTS = ["claude-code", "claude-desktop", "cursor", "vscode", "chatgpt"] as const;
+export type ClientName = (typeof CLIENTS)[number];
+
+export interface Connection {
+  /** The site's address, without `/mcp`. */
+  url: string;
+  /** Written into the settings. Without one, a client signs in to a deployment, and is anonymous on a local server. */
+  key?: string;
+  /** The program and arguments that run askgate on the client's machine. */
+  command?: [string, ...string[]];
+}
+
+export interface ClientSettings {
+  client: ClientName;
+  title: string;
+  /** What to do with `settings`. */
+  where: string;
+  format: "shell" | "json" | "url";
+  /** Ready to paste. */
+  settings: string;
+  /** Whom the client will call as, or what stands in its way. */
+  note: string;
+}
+
+type Steps = Omit<ClientSettings, "client" | "title">;
+
+const SIGNS_IN = "The client opens a page where each person signs in.";
+const HOLDS_KEY = "These settings hold a key: keep them out of version control.";
+const ANONYMOUS = "Without a key, the client sees only what everyone may.";
+
+const RECIPES: Record<ClientName, { title: string; steps(connection: Connection): Steps }> = {
+  "claude-code": { title: "Claude Code", steps: claudeCode },
+  "claude-desktop": { title: "Claude Desktop", steps: claudeDesktop },
+  cursor: { title: "Cursor", steps: cursor },
+  vscode: { title: "VS Code", steps: vsCode },
+  chatgpt: { title: "ChatGPT", steps: chatGpt },
+};
+
+export function clientSettings(client: ClientName, connection: Connection): ClientSettings {
+  const { title, steps } = RECIPES[client];
+  return { client, title, ...steps(connection) };
+}
+
+function claudeCode(connection: Connection): Steps {
+  const { url, headers, note } = overHttp(connection);
+  // Last, since --header would take the name and the address for more headers.
+  const header = headers ? ["--header", `Authorization: ${headers.Authorization}`] : [];
+  const words = ["claude", "mcp", "add", "--transport", "http", "askgate", url, ...header];
+  const where = "Run this in a terminal, then check it with /mcp in Claude Code.";
+  return { where, format: "shell", settings: words.map(shellWord).join(" "), note };
+}
+
+function cursor(connection: Connection): Steps {
+  const { note, ...askgate } = overHttp(connection);
+  const where = "Add this to ~/.cursor/mcp.json, or to a project's .cursor/mcp.json.";
+  return { where, ...json({ mcpServers: { askgate } }), note };
+}
+
+function vsCode(connection: Connection): Steps {
+  const { note, ...server } = overHttp(connection);
+  const where = 'Add this to the file that "MCP: Open User Configuration" opens, or to a project\'s .vscode/mcp.json.';
+  return { where, ...json({ servers: { askgate: { type: "http", ...server } } }), note };
+}
+
+/** Its connectors call from Anthropic's servers and send no key. Its configuration file only starts programs. */
+function claudeDesktop({ url, key, command: [command, ...leading] = ["askgate"] }: Connection): Steps {
+  if (isOnTheWeb(url) && !key) {
+    const where = "Here or on claude.ai, choose Settings > Connectors > Add custom connector, and enter this address.";
+    return { where, format: "url", settings: `${url}/mcp/private`, note: SIGNS_IN };
+  }
+  const args = [...leading, "stdio", "--url", url];
+  const server = key ? { args, env: { ASKGATE_KEY: key } } : { args: [...args, "--anonymous"] };
+  const needsPath = command === "askgate" ? " `askgate connect claude-desktop` fills in the command's full path." : "";
+  return {
+    where: "Add this to claude_desktop_config.json (Settings > Developer > Edit Config), and restart Claude.",
+    ...json({ mcpServers: { askgate: { command, ...server } } }),
+    note: (key ? HOLDS_KEY : ANONYMOUS) + needsPath,
+  };
+}
+
+function chatGpt({ url }: Connection): Steps {
+  return {
+    where: "Under Settings > Apps, turn on Developer mode, then create an app with this address and OAuth.",
+    format: "url",
+    settings: `${url}/mcp/private`,
+    note: isOnTheWeb(url)
+      ? `ChatGPT cannot send a key. ${SIGNS_IN}`
+      : "ChatGPT calls from OpenAI's servers, which cannot reach this address. Deploy first, and use that HTTPS address.",
+  };
+}
+
+/** Only a 401 makes a client sign in, and `/mcp` would serve it anonymously instead. */
+function overHttp({ url, key }: Connection): { url: string; headers?: { Authorization: string }; note: string } {
+  if (key) return { url: `${url}/mcp`, headers: { Authorization: `Bearer ${key}` }, note: HOLDS_KEY };
+  return isOnTheWeb(url) ? { url: `${url}/mcp/private`, note: SIGNS_IN } : { url: `${url}/mcp`, note: ANONYMOUS };
+}
+
+function isOnTheWeb(url: string): boolean {
+  const { protocol, hostname } = new URL(url);
+  return protocol === "https:" && !/^(127\.[\d.]+|\[::1\]|(.+\.)?localhost)$/.test(hostname);
+}
+
+function json(value: object): Pick<Steps, "format" | "settings"> {
+  return { format: "json", settings: JSON.stringify(value, null, 2) };
+}
