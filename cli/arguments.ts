@@ -17,3 +17,8 @@ export function durationInSeconds(text: string): number {
   if (!seconds) throw new InvalidArgumentError("Write a number and one of s, m, h, d, w or y, such as 90d.");
   return Number(count) * seconds;
 }
+
+/** For an option that may be given more than once. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}

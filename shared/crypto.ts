@@ -22,11 +22,15 @@ export async function sha256(text: string): Promise<string> {
   return toHex(new Uint8Array(await crypto.subtle.digest("SHA-256", encoder.encode(text))));
 }
 
-/** HMAC-SHA256, in base64url. */
-export async function sign(secret: string, text: string): Promise<string> {
+export async function hmacSha256(secret: string, bytes: Uint8Array): Promise<Uint8Array<ArrayBuffer>> {
   const algorithm = { name: "HMAC", hash: "SHA-256" };
   const key = await crypto.subtle.importKey("raw", encoder.encode(secret), algorithm, false, ["sign"]);
-  return toBase64Url(new Uint8Array(await crypto.subtle.sign("HMAC", key, encoder.encode(text))));
+  return new Uint8Array(await crypto.subtle.sign("HMAC", key, bytes));
+}
+
+/** HMAC-SHA256, in base64url. */
+export async function sign(secret: string, text: string): Promise<string> {
+  return toBase64Url(await hmacSha256(secret, encoder.encode(text)));
 }
 
 /** Compares digests, so that the time taken says nothing about either secret. */

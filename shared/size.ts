@@ -18,3 +18,13 @@ export function takeWithin<Item>(items: readonly Item[], bytes: number): Item[] 
 export function cutToBytes(text: string, bytes: number): string {
   return text.slice(0, encoder.encodeInto(text, new Uint8Array(bytes)).read);
 }
+
+/** The first `length` units of `text`. Postgres refuses half a character, so one that is split is replaced. */
+export function cutToLength(text: string, length: number): string {
+  return text.slice(0, length).toWellFormed();
+}
+
+/** As `cutToLength`, with an ellipsis where something was cut. */
+export function shortened(text: string, length: number): string {
+  return cutToLength(text, length) + (text.length > length ? "…" : "");
+}

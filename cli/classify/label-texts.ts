@@ -1,17 +1,15 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Classification, partRead } from "../../shared/classify/classifier.ts";
 import { labelKey } from "../../shared/classify/examples.ts";
-import { GateError } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { callOverMcp } from "../mcp-client.ts";
 import { warn } from "../output.ts";
 import { startProgress } from "../progress.ts";
+import { withRetries } from "../retry.ts";
 import type { Target } from "../target.ts";
 import { chunksOf } from "./chunks.ts";
 
 /** A quota by the minute is waited for. One by the day is not. */
 const LONGEST_WAIT_SECONDS = 60;
-const MOST_ATTEMPTS = 3;
 
 export interface LabelledText extends Classification {
   text: string;
@@ -57,23 +55,19 @@ export async function labelTexts(
   }));
 }
 
-async function classifyPatiently(
+function classifyPatiently(
   target: Target,
   classifier: string,
   texts: string[],
 ): Promise<{ results: Classification[]; note?: string }> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return (await callOverMcp(target, "classify", { classifier, texts })) as { results: Classification[] };
-    } catch (error) {
-      const seconds = error instanceof GateError ? error.details.retry_after : undefined;
-      if (seconds === undefined || seconds > LONGEST_WAIT_SECONDS || attempt === MOST_ATTEMPTS) throw error;
-      await sleep(seconds * 1000);
-    }
-  }
+  return withRetries(
+    async () => (await callOverMcp(target, "classify", { classifier, texts })) as { results: Classification[] },
+    ({ details: { retry_after: seconds = Infinity } }) =>
+      seconds <= LONGEST_WAIT_SECONDS ? seconds * 1000 : undefined,
+  );
 }
 
-export function isRight({ label, alternatives, expected }: LabelledText): boolean {
+function isRight({ label, alternatives, expected }: LabelledText): boolean {
   const guess = label ?? alternatives[0]?.label;
   return guess !== undefined && expected !== undefined && labelKey(guess) === labelKey(expected);
 }

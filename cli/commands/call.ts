@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { GateError } from "../../shared/errors.ts";
+import { isRecord, tryJson } from "../../shared/json.ts";
 import { print } from "../output.ts";
 import { targetOf } from "../target.ts";
 
@@ -20,9 +21,7 @@ export function addCallCommand(program: Command): void {
 }
 
 function parseObject(json: string): Record<string, unknown> {
-  try {
-    const value = JSON.parse(json);
-    if (value?.constructor === Object) return value;
-  } catch {}
+  const value = tryJson(json);
+  if (isRecord(value)) return value;
   throw new GateError("invalid_input", `The arguments must be one JSON object, such as '{"sql": "SELECT 1"}'.`);
 }

@@ -7,7 +7,7 @@ import type { Accuracy } from "../classify/label-texts.ts";
 import { resultsCsv } from "../classify/results-csv.ts";
 import type { ColumnOptions } from "../classify/text-rows.ts";
 import { callAdmin } from "../client.ts";
-import { plural, print, table, warn } from "../output.ts";
+import { plural, print, table, tally, warn } from "../output.ts";
 import { targetOf } from "../target.ts";
 
 const MOST_SKIPPED_SHOWN = 10;
@@ -92,10 +92,7 @@ export function addClassifyCommands(program: Command): void {
 function summarizeExamples(report: ExamplesReport): string {
   const { classifier, examples, labels, added, relabelled, unchanged, kept_corrections, skipped } = report;
   const counts = { added, relabelled, unchanged, "kept as corrected": kept_corrections, skipped: skipped.length };
-  const changes = Object.entries(counts).flatMap(([what, count]) =>
-    count > 0 ? `${count.toLocaleString("en")} ${what}` : [],
-  );
-  return `Taught ${classifier} ${plural(examples, "example")} of ${plural(labels, "label")}: ${changes.join(", ")}.`;
+  return `Taught ${classifier} ${plural(examples, "example")} of ${plural(labels, "label")}: ${tally(counts)}.`;
 }
 
 function summarizeResults(texts: number, unsure: number, accuracy: Accuracy | undefined): string {

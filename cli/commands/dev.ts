@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { repeated } from "../arguments.ts";
 import { print } from "../output.ts";
 
 interface Flags {
@@ -14,11 +15,7 @@ export function addDevCommand(program: Command): void {
     .description("run askgate on this machine, with embedded databases, local models and a sample")
     .option("--port <n>", "the port on 127.0.0.1; 0 picks a free one", portNumber, 8787)
     .option("--empty", "load no sample and no configuration")
-    .option(
-      "--load <file.sql>",
-      "fill the embedded data database from plain SQL or a pg_dump; repeatable",
-      (file: string, files: string[] = []) => [...files, file],
-    )
+    .option("--load <file.sql>", "fill the embedded data database from plain SQL or a pg_dump; repeatable", repeated)
     .action(async (_options, command: Command) => {
       const { port, data, empty = false, load = [] } = command.optsWithGlobals<Flags>();
       // Loaded here, so that the other commands start without the database drivers.

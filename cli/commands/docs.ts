@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { SourceSummary } from "../../shared/docs/sources.ts";
+import { repeated } from "../arguments.ts";
 import { RemoteSource } from "../docs/remote-source.ts";
 import type { SyncOptions, SyncReport } from "../docs/sync.ts";
-import { plural, print, table, warn } from "../output.ts";
+import { plural, print, table, tally, warn } from "../output.ts";
 import { targetOf } from "../target.ts";
 
 export function addDocsCommands(program: Command): void {
@@ -48,20 +49,13 @@ export function addDocsCommands(program: Command): void {
     });
 }
 
-function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
-
 function webAddress(text: string): string {
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return text;
   throw new InvalidArgumentError("Write it as https://docs.example.com/manual/.");
 }
 
 function summarize({ source, added, updated, unchanged, removed, failed, skipped }: SyncReport): string {
-  const counts = Object.entries({ added, updated, unchanged, removed, failed: failed.length, skipped: skipped.length });
-  const changes = counts
-    .filter(([, count]) => count > 0)
-    .map(([what, count]) => `${count.toLocaleString("en")} ${what}`);
+  const changes = tally({ added, updated, unchanged, removed, failed: failed.length, skipped: skipped.length });
   const hint = skipped.length > 0 ? " Add --json to see what was skipped, and why." : "";
-  return `Synced ${plural(added + updated + unchanged, "page")} to ${source}: ${changes.join(", ")}.${hint}`;
+  return `Synced ${plural(added + updated + unchanged, "page")} to ${source}: ${changes}.${hint}`;
 }

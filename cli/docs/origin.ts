@@ -1,3 +1,5 @@
+import { own } from "../../shared/json.ts";
+
 export type Format = "markdown" | "mdx" | "html" | "text";
 
 export interface RawPage {
@@ -49,5 +51,5 @@ const FORMATS: Record<string, Format> = {
 export function formatOf(path: string): Format | undefined {
   if (/(?:^|\/)llms[\w-]*\.txt$/i.test(path)) return "markdown";
   const extension = /\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? "";
-  return Object.hasOwn(FORMATS, extension) ? FORMATS[extension] : undefined;
+  return own(FORMATS, extension);
 }

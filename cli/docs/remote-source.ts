@@ -1,15 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Page, PageListing } from "../../shared/docs/page.ts";
-import { GateError } from "../../shared/errors.ts";
 import { jsonBytes, takeWithin } from "../../shared/size.ts";
 import { callAdmin } from "../client.ts";
+import { withRetries } from "../retry.ts";
 import type { Target } from "../target.ts";
 
 /** Well within a request's limit, and little enough to index without holding up searches. */
 const BATCH_BYTES = 400_000;
 const PAGES_REMOVED_AT_ONCE = 50;
-const MOST_ATTEMPTS = 3;
-const FIRST_RETRY_MS = 500;
 
 /** A source as the server holds it. */
 export class RemoteSource {
@@ -73,16 +70,7 @@ export class RemoteSource {
     await this.#call("publish-parts", { page, parts });
   }
 
-  /** Every step is safe to repeat, so a dropped connection or a waking database does not end a long sync. */
-  async #call<Reply>(operation: string, body: object): Promise<Reply> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await callAdmin<Reply>(this.#target, `docs/${operation}`, { source: this.#source, ...body });
-      } catch (error) {
-        const mayPass = error instanceof GateError && ["unavailable", "timeout"].includes(error.code);
-        if (!mayPass || attempt === MOST_ATTEMPTS) throw error;
-        await sleep(FIRST_RETRY_MS * attempt);
-      }
-    }
+  #call<Reply>(operation: string, body: object): Promise<Reply> {
+    return withRetries(() => callAdmin<Reply>(this.#target, `docs/${operation}`, { source: this.#source, ...body }));
   }
 }

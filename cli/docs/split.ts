@@ -1,5 +1,6 @@
 import { trailOf } from "../../shared/docs/indexed-text.ts";
 import { contentOf, LONGEST_HEADING, LONGEST_URL, type Passage } from "../../shared/docs/page.ts";
+import { cutToLength } from "../../shared/size.ts";
 import type { Block, Document, Landmark } from "./document.ts";
 import { CUT_COST, type Piece, piecesOf } from "./pieces.ts";
 import { estimateTokens, PASSAGE_TOKENS } from "./tokens.ts";
@@ -36,7 +37,7 @@ export function splitDocument(document: Document, title: string): Passage[] {
 
 /** A title or a heading as it is stored. */
 export function asHeading(text: string): string {
-  return text.replace(/\s+/g, " ").trim().slice(0, LONGEST_HEADING).toWellFormed();
+  return cutToLength(text.replace(/\s+/g, " ").trim(), LONGEST_HEADING);
 }
 
 function sectionsOf({ blocks, landmarks }: Document, title: string): Section[] {

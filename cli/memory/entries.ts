@@ -1,4 +1,5 @@
 import { GateError } from "../../shared/errors.ts";
+import { isRecord } from "../../shared/json.ts";
 import { FORMAT_VERSION } from "../../shared/memory/format.ts";
 import { jsonValues } from "./json-values.ts";
 
@@ -90,8 +91,4 @@ function* inParts(object: Json): Generator<Json> {
 
 function asText(value: unknown): unknown {
   return typeof value === "number" ? String(value) : value;
-}
-
-function isRecord(value: unknown): value is Json {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

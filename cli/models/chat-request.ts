@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { type Reading, reading, type Task } from "../../shared/models/reading.ts";
+import { tryJson } from "../../shared/json.ts";
+import { reading } from "../../shared/models/reading.ts";
 import type { JudgeRequest } from "./judge.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -23,7 +24,9 @@ export const chatRequest = z.object({
 /** What the judge is to do: answer a reading, or else go on from the conversation in plain text. */
 export function judgeRequest(request: z.output<typeof chatRequest>): JudgeRequest {
   const conversation = request.messages.map(({ content }) => content).join("\n\n");
-  const asked = parseReading(request.messages.findLast(({ role }) => role === "user")?.content ?? "");
+  const asked = reading.safeParse(
+    tryJson(request.messages.findLast(({ role }) => role === "user")?.content ?? ""),
+  ).data;
   if (asked) {
     if (asked.task !== "classify") {
       checkLength("question", asked.task === "filter" ? asked.criterion : asked.question, MAX_PROMPT_CHARACTERS);
@@ -38,14 +41,6 @@ export function judgeRequest(request: z.output<typeof chatRequest>): JudgeReques
   checkLength("conversation", conversation, MAX_PROMPT_CHARACTERS);
   const wanted = request.max_completion_tokens ?? request.max_tokens ?? MAX_REPLY_TOKENS;
   return { conversation, maxTokens: Math.min(wanted, MAX_REPLY_TOKENS) };
-}
-
-function parseReading(content: string): Reading<Task> | undefined {
-  try {
-    return reading.parse(JSON.parse(content));
-  } catch {
-    return undefined;
-  }
 }
 
 function checkLength(what: string, text: string, limit: number): void {

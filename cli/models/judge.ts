@@ -1,5 +1,6 @@
 import type { Tokenizer } from "@huggingface/tokenizers";
 import type { Answer, Reading, Task } from "../../shared/models/reading.ts";
+import { cutToLength } from "../../shared/size.ts";
 import type { Hub } from "./hub.ts";
 import { passagesOf, sentencesOf } from "./passages.ts";
 import {
@@ -119,7 +120,7 @@ class Judge {
     const answers: Answer<"classify">[] = [];
     const letters = LETTERS.map((letter) => this.encode(letter));
     for (const { id, text: whole, likeliest } of rows) {
-      const text = whole.slice(0, CLASSIFIED_CHARACTERS).toWellFormed();
+      const text = cutToLength(whole, CLASSIFIED_CHARACTERS);
       const hinted = labels.filter(({ name }) => likeliest.includes(name));
       const offered = (labels.length >= LETTERS.length && hinted.length > 0 ? hinted : labels).slice(
         0,

@@ -1,7 +1,5 @@
+import { isRecord, own, tryJson } from "../../shared/json.ts";
 import type { JsonSchema } from "./json-schema.ts";
-
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i;
 
@@ -16,7 +14,7 @@ export function loosen(value: unknown, schema: JsonSchema): unknown {
   return Object.fromEntries(
     Object.entries(read)
       .filter(([name, given]) => required.includes(name) || !isUnset(given))
-      .map(([name, given]) => [name, loosenUnder(given, Object.hasOwn(properties, name) && properties[name])]),
+      .map(([name, given]) => [name, loosenUnder(given, own(properties, name))]),
   );
 }
 
@@ -31,10 +29,8 @@ function isUnset(value: unknown): boolean {
 function fromText(text: string, type: JsonSchema["type"]): unknown {
   if (type === "integer" || type === "number") return NUMBER.test(text) ? Number(text) : text;
   if (type === "boolean") return /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : text;
-  if (type !== "array" && type !== "object") return text;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  const parsed = type === "array" || type === "object" ? tryJson(text) : undefined;
+  return parsed === undefined ? text : parsed;
 }
+
+export { isRecord };

@@ -1,8 +1,9 @@
 import type { z } from "zod";
 import { GateError } from "../../shared/errors.ts";
+import { isRecord } from "../../shared/json.ts";
 import { closestName } from "../../shared/suggest.ts";
 import type { JsonSchema } from "./json-schema.ts";
-import { isRecord, loosen } from "./lenient.ts";
+import { loosen } from "./lenient.ts";
 
 const MOST_PROBLEMS_SHOWN = 5;
 const DEEPEST_NESTING = 32;

@@ -1,6 +1,7 @@
 import { allows, type Caller } from "../access/caller.ts";
 import type { ClassifierRule, Config } from "../config/schema.ts";
 import { GateError } from "../errors.ts";
+import { cutToLength } from "../size.ts";
 import { didYouMean } from "../suggest.ts";
 
 const DEFAULT_THRESHOLD = 0.7;
@@ -63,7 +64,7 @@ export function namespaceOf(classifier: string): string {
 
 /** The part of a text that is learnt from or classified. */
 export function partRead(text: string): string {
-  return text.trim().slice(0, READ_CHARACTERS).toWellFormed();
+  return cutToLength(text.trim(), READ_CHARACTERS);
 }
 
 /** A label as a model reads it. */

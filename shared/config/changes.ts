@@ -1,3 +1,5 @@
+import { isRecord } from "../json.ts";
+
 export interface Change {
   path: string[];
   /** Absent when the entry is new. */
@@ -15,11 +17,8 @@ export interface ApplyReport {
   indexed_tables: boolean;
 }
 
-const isMapping = (value: unknown): value is object =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 export function changesBetween(before: unknown, after: unknown, path: string[] = []): Change[] {
-  if (!isMapping(before) || !isMapping(after)) {
+  if (!isRecord(before) || !isRecord(after)) {
     return JSON.stringify(before) === JSON.stringify(after) ? [] : [{ path, before, after }];
   }
   const [old, current] = [new Map(Object.entries(before)), new Map(Object.entries(after))];

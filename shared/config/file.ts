@@ -1,6 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
 import { z } from "zod";
 import { GateError } from "../errors.ts";
+import { isRecord } from "../json.ts";
 import { didYouMean } from "../suggest.ts";
 import { type Config, configSchema, type Finding } from "./schema.ts";
 
@@ -45,7 +46,7 @@ function plainValue(document: Document): unknown {
 
 /** A section whose entries are all commented out reads as null. Deeper down, a null could hide a lost rule. */
 function withoutEmptySections(value: unknown): unknown {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  if (!isRecord(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([section, entries]) => [section, entries ?? undefined]));
 }
 

@@ -1,4 +1,5 @@
 import type { Entry } from "../search/entries.ts";
+import { cutToLength } from "../size.ts";
 import type { Passage } from "./page.ts";
 
 /** Leaves most of the embedding model's window to the passage itself. */
@@ -8,7 +9,7 @@ const LONGEST_TRAIL = 240;
 export function trailOf(headings: string[]): string {
   const trail = headings.join(" > ");
   if (trail.length <= LONGEST_TRAIL) return trail;
-  return headings.length > 1 ? trailOf(headings.slice(1)) : trail.slice(0, LONGEST_TRAIL).toWellFormed();
+  return headings.length > 1 ? trailOf(headings.slice(1)) : cutToLength(trail, LONGEST_TRAIL);
 }
 
 export function indexedText({ headings, plain }: Passage): Pick<Entry, "text" | "keywords"> {

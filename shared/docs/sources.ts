@@ -4,6 +4,7 @@ import { ruleFor } from "../config/patterns.ts";
 import type { Config } from "../config/schema.ts";
 import { GateError } from "../errors.ts";
 import { query, type Store, textArray } from "../store/database.ts";
+import { iso } from "../store/expressions.ts";
 import { docsPages, docsSources } from "../store/schema/docs.ts";
 import { didYouMean } from "../suggest.ts";
 
@@ -59,7 +60,7 @@ export async function describeSources(store: Store, names: string[], { sources }
   const rows = await query<Omit<SourceSummary, "description">>(
     store,
     sql`SELECT name, (SELECT count(*)::int FROM ${docsPages} WHERE source = name) AS pages,
-               to_char(updated_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') AS updated_at
+               ${iso(sql`updated_at`)} AS updated_at
         FROM ${docsSources} WHERE name = ANY (${textArray(names)}) ORDER BY name`,
   );
   return rows.map(({ name, ...rest }) => ({ name, description: ruleFor(sources, name)?.description ?? null, ...rest }));

@@ -1,4 +1,5 @@
 import { sql } from "drizzle-orm";
+import pMap, { pMapSkip } from "p-map";
 import { log } from "../log.ts";
 import { jsonb, query } from "../store/database.ts";
 import { webhookEvents } from "../store/schema/hooks.ts";
@@ -26,7 +27,7 @@ interface Attempt {
 
 const BATCH_CALLBACKS = 48;
 /** A Worker opens no more connections at once. */
-const LANES = 6;
+const MOST_IN_FLIGHT = 6;
 const TIMEOUT_MS = 15_000;
 /** No callback starts later than this into a pass, so that a slow receiver does not hold up new events for long. */
 const PASS_MS = 3_000;
@@ -48,17 +49,16 @@ export async function sendDueCallbacks(vault: Vault, webhook: NamedWebhook): Pro
   if (due.length === 0) return;
   const secrets = await readSecrets(vault, webhook.name, "callbacks");
   const deadline = Date.now() + PASS_MS;
-  const attempts: Attempt[] = [];
-  async function lane(): Promise<void> {
-    for (let next = due.shift(); next; next = Date.now() < deadline ? due.shift() : undefined) {
-      const { id, revision } = next.data;
-      const reason = await send(webhook.callback, secrets, next);
-      const seconds = reason ? (RETRY_SECONDS[next.attempts] ?? null) : null;
-      if (reason && seconds === null) log("error", "callback_failed", { webhook: webhook.name, event_id: id, reason });
-      attempts.push({ id, revision, reason, seconds });
-    }
+
+  async function attempt(callback: DueCallback): Promise<Attempt | typeof pMapSkip> {
+    if (Date.now() >= deadline) return pMapSkip;
+    const { id, revision } = callback.data;
+    const reason = await send(webhook.callback, secrets, callback);
+    const seconds = reason ? (RETRY_SECONDS[callback.attempts] ?? null) : null;
+    if (reason && seconds === null) log("error", "callback_failed", { webhook: webhook.name, event_id: id, reason });
+    return { id, revision, reason, seconds };
   }
-  await Promise.all(Array.from({ length: LANES }, lane));
+  const attempts = await pMap(due, attempt, { concurrency: MOST_IN_FLIGHT });
   await vault.store.execute(sql`
     UPDATE ${webhookEvents} AS event
     SET callback = CASE WHEN attempt.reason IS NULL THEN 'delivered' WHEN seconds IS NULL THEN 'failed' ELSE 'pending' END,

@@ -2,6 +2,7 @@ import parsePath from "jsonpath-rfc9535/parser";
 import type { Caller } from "../access/caller.ts";
 import type { Config, Finding, WebhookRule } from "../config/schema.ts";
 import { GateError } from "../errors.ts";
+import { own } from "../json.ts";
 import { didYouMean } from "../suggest.ts";
 
 export interface NamedWebhook extends WebhookRule {
@@ -9,7 +10,7 @@ export interface NamedWebhook extends WebhookRule {
 }
 
 export function findWebhook({ webhooks }: Config, name: string): NamedWebhook | undefined {
-  const rule = Object.hasOwn(webhooks, name) ? webhooks[name] : undefined;
+  const rule = own(webhooks, name);
   return rule && { ...rule, name };
 }
 

@@ -1,7 +1,7 @@
 import { decodeBase64, encodeBase64 } from "hono/utils/encode";
 import { Webhook, WebhookVerificationError } from "standardwebhooks";
 import type { WebhookRule } from "../config/schema.ts";
-import { secretsMatch, toHex } from "../crypto.ts";
+import { hmacSha256, secretsMatch, toHex } from "../crypto.ts";
 
 /*
  * How each sender signs. GitHub's, Stripe's and Slack's libraries verify a decoded string and not the bytes that
@@ -28,14 +28,12 @@ const encoder = new TextEncoder();
 const isRecent = (milliseconds: number): boolean => Math.abs(Date.now() - milliseconds) <= TOLERANCE_MS;
 const nowInSeconds = (): string => String(Math.floor(Date.now() / 1000));
 
-async function hmac(secret: string, prefix: string, body: Uint8Array): Promise<Uint8Array<ArrayBuffer>> {
+function hmac(secret: string, prefix: string, body: Uint8Array): Promise<Uint8Array<ArrayBuffer>> {
   const start = encoder.encode(prefix);
   const signed = new Uint8Array(start.length + body.length);
   signed.set(start);
   signed.set(body, start.length);
-  const algorithm = { name: "HMAC", hash: "SHA-256" };
-  const key = await crypto.subtle.importKey("raw", encoder.encode(secret), algorithm, false, ["sign"]);
-  return new Uint8Array(await crypto.subtle.sign("HMAC", key, signed));
+  return hmacSha256(secret, signed);
 }
 
 /** With several secrets, a receiver that knows any of them can verify. */

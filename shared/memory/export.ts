@@ -1,8 +1,9 @@
 import { sql } from "drizzle-orm";
 import type { Store } from "../store/database.ts";
+import { iso } from "../store/expressions.ts";
 import { memoryFacts } from "../store/schema/memory.ts";
 import type { Memory } from "./access.ts";
-import { factsIn, iso, labelOf, provenance } from "./facts.ts";
+import { factsIn, labelOf, provenance } from "./facts.ts";
 import type { ExportedFact, ExportPage, ExportPosition } from "./format.ts";
 import { readRows } from "./read.ts";
 import { writtenAt } from "./revision.ts";

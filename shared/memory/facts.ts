@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import { iso } from "../store/expressions.ts";
 import { memoryFacts, memoryNodes } from "../store/schema/memory.ts";
 import type { Memory } from "./access.ts";
 
@@ -35,10 +36,6 @@ export const sameSlot: SQL = sql`fact.subject = given.subject AND fact.kind = gi
 
 export const typeKey: SQL = sql`split_part(fact.key, chr(10), 1)`;
 export const valueText: SQL = sql`(fact.value #>> '{}')`;
-
-export function iso(time: SQL): SQL {
-  return sql`to_char(${time} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`;
-}
 
 /** A `Provenance`, as JSON. */
 export const provenance: SQL = sql`(jsonb_build_object('recorded_by', fact.recorded_by) || jsonb_strip_nulls(jsonb_build_object(

@@ -1,9 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { type Store, transact } from "../store/database.ts";
+import { withoutJit } from "../store/expressions.ts";
 import { exists, type Memory, requireExisting } from "./access.ts";
-
-/** The planner overestimates these statements, and compiling one would take far longer than running it. */
-export const withoutJit: SQL = sql`set_config('jit', 'off', true)`;
 
 /** The rows of each statement, in one wait. Throws `not_found` if the memory does not exist. */
 export async function readRows<Results extends unknown[][]>(

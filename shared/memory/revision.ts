@@ -1,11 +1,11 @@
 import { type SQL, sql } from "drizzle-orm";
 import { takeTurn } from "../search/entries.ts";
+import { withoutJit } from "../store/expressions.ts";
 import { postgresError } from "../store/failures.ts";
 import { memories, memoryFacts, memoryNodes } from "../store/schema/memory.ts";
 import { type Memory, namespaceOf } from "./access.ts";
 import { holds, nodeStatus, valueText } from "./facts.ts";
 import type { Provenance } from "./format.ts";
-import { withoutJit } from "./read.ts";
 
 /*
  * A write is one batch: `begin`, statements that stamp each fact they touch with the revision, and then those that

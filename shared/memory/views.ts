@@ -1,9 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import { cutToBytes, takeWithin } from "../size.ts";
+import { iso } from "../store/expressions.ts";
 import { memoryFacts } from "../store/schema/memory.ts";
 import type { FactKind } from "./claims.ts";
-import { type AsOf, holds, isApproved, iso, isPending, labelOf, nameOf, nodeStatus, valueText } from "./facts.ts";
+import { type AsOf, holds, isApproved, isPending, labelOf, nameOf, nodeStatus, valueText } from "./facts.ts";
 
 /* How a node is shown. Each expression is over a row of the nodes table that is named `node`. */
 

@@ -1,4 +1,5 @@
 import { stem } from "porter2";
+import { cutToLength } from "../size.ts";
 import { STOP_WORDS } from "./stop-words.ts";
 
 /*
@@ -58,7 +59,7 @@ export function queryTerms(query: string): Map<string, number> {
 function total(tokens: Token[], amountOf: (token: Token) => number): Map<string, number> {
   const totals = new Map<string, number>();
   for (const token of tokens) {
-    const term = token.term.slice(0, LONGEST_TERM).toWellFormed();
+    const term = cutToLength(token.term, LONGEST_TERM);
     totals.set(term, (totals.get(term) ?? 0) + amountOf(token));
   }
   return totals;

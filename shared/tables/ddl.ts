@@ -1,3 +1,4 @@
+import { shortened } from "../size.ts";
 import type { UserType } from "./catalog/types.ts";
 import { type QualifiedName, quoteIdentifier, quoteLiteral } from "./names.ts";
 import { typesOf, type VisibleCatalog, type VisibleTable } from "./visible.ts";
@@ -35,8 +36,7 @@ function tableDdl(table: VisibleTable, visible: VisibleCatalog, { commentLength 
   const remark = (text: string | undefined): string => {
     // A line break would end the comment, and let the rest pass for SQL.
     const line = text?.replace(/[\s\p{Cc}]+/gu, " ").trim();
-    if (!line) return "";
-    return ` -- ${line.length > commentLength ? `${line.slice(0, commentLength).toWellFormed()}…` : line}`;
+    return line ? ` -- ${shortened(line, commentLength)}` : "";
   };
   const keys = [
     ...(table.primaryKey ? [`PRIMARY KEY ${list(table.primaryKey)}`] : []),

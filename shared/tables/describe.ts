@@ -1,6 +1,6 @@
 import { GateError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import { jsonBytes, takeWithin } from "../size.ts";
+import { cutToLength, jsonBytes, takeWithin } from "../size.ts";
 import { renderDdl } from "./ddl.ts";
 import { splitName } from "./names.ts";
 import { findTable, tableHint } from "./sql/resolve.ts";
@@ -29,7 +29,7 @@ export function listTables(visible: VisibleCatalog, after = ""): { tables: Table
     return {
       name: table.key,
       kind: table.kind,
-      description: table.description?.slice(0, LISTED_DESCRIPTION_LENGTH).toWellFormed() ?? null,
+      description: table.description === undefined ? null : cutToLength(table.description, LISTED_DESCRIPTION_LENGTH),
       ...(enums.length > 0 && { enums: Object.fromEntries(enums) }),
     };
   });

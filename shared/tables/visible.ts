@@ -1,8 +1,8 @@
 import { allows, type Caller } from "../access/caller.ts";
 import type { Config } from "../config/schema.ts";
+import { own } from "../json.ts";
 import type { Catalog, Column, RelationKind, UserType } from "./catalog/types.ts";
 import { keyOf, type QualifiedName } from "./names.ts";
-import { own } from "./rules/entries.ts";
 import { type BoundRowRule, type Decision, decide, isOpen, keptFromModel, type Policy } from "./rules/policy.ts";
 
 /** The database as one caller may know it. What is hidden from them is absent. */

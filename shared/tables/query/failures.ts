@@ -1,6 +1,7 @@
 import { GateError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { log } from "../../log.ts";
+import { shortened } from "../../size.ts";
 import { databaseOutage, postgresError } from "../../store/failures.ts";
 import type { Plan } from "../sql/plan.ts";
 import type { Source } from "../sql/source.ts";
@@ -36,10 +37,10 @@ export function queryFailure(error: unknown, plan: Plan, source: Source): unknow
   const inProjection = position === undefined && Number(cause.position) > 0 && plan.projections.length > 0;
   if (inProjection) return ruleFailure(sqlstate);
   const hint = [cause.detail, cause.hint].filter(Boolean).join(" ");
-  return new GateError("sql_error", shortened(cause.message), {
+  return new GateError("sql_error", shortened(cause.message, LONGEST_MESSAGE), {
     sqlstate,
     position,
-    hint: shortened(hint) || undefined,
+    hint: shortened(hint, LONGEST_MESSAGE) || undefined,
   });
 }
 
@@ -53,8 +54,4 @@ export function ruleFailure(sqlstate: string | undefined): GateError {
 export function unattributedFailure(): GateError {
   const message = "The query failed on a row, as a bad cast or a division by zero would. Filter by a key to see why.";
   return new GateError("sql_error", message, { sqlstate: "22000" });
-}
-
-function shortened(text: string): string {
-  return text.length > LONGEST_MESSAGE ? `${text.slice(0, LONGEST_MESSAGE).toWellFormed()}…` : text;
 }

@@ -36,8 +36,3 @@ export function entriesOf(rules: Record<string, TableRule>): Entries {
   const wildcards = all.filter(({ named }) => !named).sort((a, b) => fixedLength(b) - fixedLength(a));
   return { all, for: (table) => byName.get(keyOf(table)) ?? wildcards.find((entry) => entry.covers(table)) };
 }
-
-/** A record's own value, so that a column or a role named `constructor` finds nothing inherited. */
-export function own<Value>(record: Record<string, Value> | undefined, key: string): Value | undefined {
-  return record && Object.hasOwn(record, key) ? record[key] : undefined;
-}

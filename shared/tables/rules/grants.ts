@@ -1,6 +1,6 @@
+import { own } from "../../json.ts";
 import type { Relation } from "../catalog/types.ts";
 import { keyOf, quoteIdentifier, quoteLiteral, quoteQualified } from "../names.ts";
-import { own } from "./entries.ts";
 import { decide, isOpen, type Policy } from "./policy.ts";
 
 /** The SQL that leaves `role` able to read what the rules show to someone, what the row rules read, and nothing else. */

@@ -1,8 +1,9 @@
 import type { Audience, Config, TableRule } from "../../config/schema.ts";
+import { own } from "../../json.ts";
 import type { Catalog, Relation } from "../catalog/types.ts";
 import { keyOf } from "../names.ts";
 import { functionIsAllowed } from "../sql/allowlist.ts";
-import { type Entry, entriesOf, own } from "./entries.ts";
+import { type Entry, entriesOf } from "./entries.ts";
 import { lineage } from "./lineage.ts";
 
 /** What the rules referred to when they were applied, so that a later rename is noticed. */

@@ -1,6 +1,7 @@
 import type { Config } from "../../config/schema.ts";
+import { own } from "../../json.ts";
 import type { Catalog, Relation } from "../catalog/types.ts";
-import { entriesOf, own } from "./entries.ts";
+import { entriesOf } from "./entries.ts";
 import type { Bindings } from "./policy.ts";
 
 /** Adds the tables and ruled columns that are seen for the first time. What is `known` never changes. */

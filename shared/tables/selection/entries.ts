@@ -1,8 +1,10 @@
 import type { Config } from "../../config/schema.ts";
+import { own } from "../../json.ts";
 import type { Entry } from "../../search/entries.ts";
+import { cutToLength } from "../../size.ts";
 import type { Column } from "../catalog/types.ts";
 import { quoteIdentifier } from "../names.ts";
-import { entriesOf, own } from "../rules/entries.ts";
+import { entriesOf } from "../rules/entries.ts";
 import type { VisibleCatalog, VisibleTable } from "../visible.ts";
 
 /*
@@ -116,5 +118,5 @@ function spaced(name: string): string {
 
 /** As much of a comment as is indexed. */
 export function clipped(comment = ""): string {
-  return comment.slice(0, LONGEST_COMMENT).toWellFormed();
+  return cutToLength(comment, LONGEST_COMMENT);
 }

@@ -1,3 +1,4 @@
+import { cutToLength } from "../../size.ts";
 import type { Row } from "../query/rows.ts";
 import type { Judgement } from "./judge.ts";
 import type { Verdict } from "./verdict.ts";
@@ -25,7 +26,7 @@ export interface Accounted extends Candidate {
 export function candidatesOf(rows: Row[], column: number, offset: number): Candidate[] {
   return rows.map((row, index) => {
     const whole = String(row.values[column] ?? "");
-    const text = whole.trim().slice(0, LONGEST_TEXT).toWellFormed();
+    const text = cutToLength(whole.trim(), LONGEST_TEXT);
     const isCut = row.cut.has(column) || text.length < whole.trim().length;
     return { row, number: offset + index + 1, text: text || undefined, isCut };
   });

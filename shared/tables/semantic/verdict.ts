@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { ChatRequest } from "../../models/chat.ts";
 import { estimateTokens } from "../../models/provider.ts";
 import { answerSchemas, type Reading } from "../../models/reading.ts";
+import { shortened } from "../../size.ts";
 
 /** What is asked of every text. */
 export interface Question {
@@ -63,7 +64,8 @@ export function verdictsIn(
     const [first, ...others] = answers
       .filter((answer) => answer.id === id)
       .map((given): Verdict => {
-        const answer = "answer" in given && given.answer?.trim() ? shortened(given.answer.trim()) : undefined;
+        const answer =
+          "answer" in given && given.answer?.trim() ? shortened(given.answer.trim(), LONGEST_ANSWER) : undefined;
         return {
           match: "match" in given ? given.match : answer !== undefined,
           answer,
@@ -75,10 +77,6 @@ export function verdictsIn(
       verdicts.set(id, first);
   }
   return verdicts;
-}
-
-function shortened(answer: string): string {
-  return (answer.length > LONGEST_ANSWER ? `${answer.slice(0, LONGEST_ANSWER)}…` : answer).toWellFormed();
 }
 
 /** Models tidy case and spacing, so those may differ. What the caller gets is the text's own words. */
