@@ -9,7 +9,7 @@ const RELATIVE_IMPORT = /\b(?:from|import)\s*\(?\s*["'`](\.\.?\/[^"'`]+)["'`]/g;
 function brokenRule(importer: string, imported: string): string | undefined {
   const [fromLayer, fromPart] = importer.split("/");
   const [toLayer = "", toPart = ""] = imported.split("/");
-  if (imported === "package.json") return undefined;
+  if (["package.json", "migrations/meta/_journal.json"].includes(imported)) return undefined;
   if (toLayer !== fromLayer && toLayer !== "shared") return `${fromLayer} may not import ${toLayer}`;
   if (fromLayer === "shared" && SUBJECTS.includes(toPart) && fromPart !== toPart) {
     return `nothing else in shared may import shared/${toPart}`;

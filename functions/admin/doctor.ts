@@ -1,4 +1,31 @@
-import { Hono } from "hono";
-import type { AppEnv } from "../pipeline/app.ts";
+import { Hono, type MiddlewareHandler } from "hono";
+import { secretsMatch } from "../../shared/crypto.ts";
+import type { DoctorReport } from "../../shared/doctor/diagnosis.ts";
+import { GateError } from "../../shared/errors.ts";
+import { diagnose } from "../doctor/diagnose.ts";
+import { requireAdmin } from "./require-admin.ts";
+import type { AdminEnv } from "./route.ts";
 
-export const doctor = new Hono<AppEnv>();
+/** Only the first admin key can be checked without the store. Every refusal of the sender, as of a flood, stands. */
+const requireAdminEvenWithoutStore: MiddlewareHandler<AdminEnv> = async (c, next) => {
+  try {
+    await requireAdmin(c, next);
+  } catch (error) {
+    const refused = error instanceof GateError && ["unauthorized", "forbidden", "quota_exceeded"].includes(error.code);
+    if (refused) throw error;
+    const key = c.req.header("Authorization")?.replace(/^Bearer +/i, "");
+    const firstKey = c.env.ASKGATE_ADMIN_KEY;
+    if (!key || !firstKey || !(await secretsMatch(key, firstKey))) {
+      const message = "The store is out of order, so only the key in ASKGATE_ADMIN_KEY can ask the doctor. Use that.";
+      throw new GateError("unavailable", message);
+    }
+    await next();
+  }
+};
+
+export const doctor = new Hono<AdminEnv>();
+
+doctor.get("/", requireAdminEvenWithoutStore, async (c) => {
+  const findings = await diagnose(c.env);
+  return c.json({ ok: findings.every(({ status }) => status !== "fail"), findings } satisfies DoctorReport);
+});

@@ -1,0 +1,27 @@
+import type { MiddlewareHandler } from "hono";
+import { matchedRoutes, routePath } from "hono/route";
+import { GateError } from "../../shared/errors.ts";
+import { admit } from "../pipeline/admit.ts";
+import { audit } from "../pipeline/audit.ts";
+import { openSession } from "../pipeline/session.ts";
+import type { AdminEnv } from "./route.ts";
+
+/** Lets only an admin through, and audits the request either way. */
+export const requireAdmin: MiddlewareHandler<AdminEnv> = async (c, next) => {
+  if (c.req.header("Authorization") === undefined) {
+    throw new GateError("unauthorized", "This needs an admin key. Pass --key, or set ASKGATE_KEY.");
+  }
+  const startedAt = Date.now();
+  const session = await openSession(c);
+  const route = matchedRoutes(c).find(({ method }) => method !== "ALL")?.path ?? routePath(c);
+  const action = `${c.req.method} ${route}`;
+  if (!session.credential.admin) {
+    await admit(session, action);
+    audit(session, { action, startedAt, outcome: "forbidden" });
+    throw new GateError("forbidden", "This needs an admin key, and yours is not one.");
+  }
+  c.set("session", session);
+  await next();
+  const failure = c.error instanceof GateError ? c.error.code : "internal";
+  audit(session, { action, startedAt, outcome: c.error ? failure : "ok" });
+};

@@ -1,0 +1,94 @@
+import { sql } from "drizzle-orm";
+import { z } from "zod";
+import { GateError } from "../errors.ts";
+import type { Chat } from "../models/chat.ts";
+import type { Embedder } from "../models/embedder.ts";
+import { answerSchemas, type Reading } from "../models/reading.ts";
+import { query, type Store } from "../store/database.ts";
+import { searchVectors } from "../store/schema/search.ts";
+import { type Check, type Diagnosis, failure, fine, problemsOr, warning } from "./diagnosis.ts";
+
+const TIMEOUT_MS = 30_000;
+const REEMBED = "Run `askgate reembed`.";
+
+/** Null where the text has no vector yet. */
+interface StoredVectors {
+  model: string | null;
+  dimensions: number | null;
+  entries: number;
+}
+
+/** Grouping by stored size finds each length without reading every vector. */
+const VECTOR_CENSUS = sql`
+  SELECT model, entries, (SELECT vector_dims(embedding) FROM ${searchVectors} WHERE entry_id = example) AS dimensions
+  FROM (SELECT model, count(*)::int AS entries, min(entry_id) AS example
+        FROM ${searchVectors} GROUP BY model, pg_column_size(embedding)) AS kinds
+  ORDER BY model, entries DESC`;
+
+/** Embeds one word, and compares the result with what is stored. Without `store`, it only asks the model. */
+export async function checkEmbedder(embedder: Embedder, store: Store | undefined): Promise<Diagnosis[]> {
+  const check = "embedding model";
+  let dimensions: number;
+  try {
+    const [vector = []] = await embedder.embed(["doctor"], TIMEOUT_MS);
+    dimensions = vector.length;
+  } catch (error) {
+    return [silence(check, embedder.model, "ASKGATE_EMBED_MODEL", error)];
+  }
+  const stored = store ? await query<StoredVectors>(store, VECTOR_CENSUS) : [];
+  return problemsOr(
+    fine(check, `${embedder.model} answers, with ${dimensions} dimensions.`),
+    stored.map(({ model, dimensions: before, entries }) => {
+      const texts = entries === 1 ? "1 text" : `${entries} texts`;
+      if (model === null) {
+        const cause = `Search finds ${texts} by keyword only, for want of a vector.`;
+        return warning(check, cause, "Let the indexer finish, or run `askgate reembed`.");
+      }
+      if (model !== embedder.model) {
+        const cause = `The model is now ${embedder.model}, but ${model} embedded ${texts}.`;
+        return failure(check, cause, `${REEMBED} To go back instead, set ASKGATE_EMBED_MODEL to ${model}.`);
+      }
+      const cause = `${model} changed its dimensions: it now gives ${dimensions}, and gave ${before} for ${texts}.`;
+      return before !== dimensions && failure(check, cause, REEMBED);
+    }),
+  );
+}
+
+const TRIAL: Reading = {
+  task: "filter",
+  criterion: "The text is about the weather.",
+  rows: [{ id: "1", text: "It is raining." }],
+};
+const TRIAL_REPLY = z.object({ answers: z.array(answerSchemas.filter) });
+
+/** Asks as the tools do, so that a model which cannot keep to a schema is found out too. */
+export async function checkChat(chat: Chat): Promise<Diagnosis> {
+  const check = "chat model";
+  try {
+    const { value } = await chat.ask({
+      instructions:
+        'Say whether each row meets the criterion. Reply in JSON: {"answers": [{"id": "1", "quote": null, "match": true}]}.',
+      data: TRIAL,
+      schema: TRIAL_REPLY,
+      maxOutputTokens: 300,
+      timeoutMs: TIMEOUT_MS,
+    });
+    if (TRIAL_REPLY.safeParse(value).success) return fine(check, `${chat.model} answers.`);
+    return failure(
+      check,
+      `${chat.model} answers, but not with the JSON that it was asked for.`,
+      "Set ASKGATE_CHAT_MODEL to a model that supports structured outputs.",
+    );
+  } catch (error) {
+    return silence(check, chat.model, "ASKGATE_CHAT_MODEL", error);
+  }
+}
+
+function silence(check: Check, model: string, setting: string, error: unknown): Diagnosis {
+  if (!(error instanceof GateError)) throw error;
+  return failure(
+    check,
+    `${model} does not answer. ${error.message}`,
+    `Check OPENAI_API_KEY and its credit, OPENAI_BASE_URL, and that the provider has the model in ${setting}. To do without it, set ${setting} to none.`,
+  );
+}
