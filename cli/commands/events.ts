@@ -1,5 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { EventDetails, EventSummary, ReplayReport } from "../../shared/hooks/events.ts";
+import { countUpTo } from "../arguments.ts";
 import { callAdmin } from "../client.ts";
 import { plural, print, table } from "../output.ts";
 import { targetOf } from "../target.ts";
@@ -19,7 +20,7 @@ export function addEventsCommands(program: Command): void {
       new Option("--callback <state>", "only those whose callback is").choices(["pending", "delivered", "failed"]),
     )
     .option("--webhook <name>", "only this webhook's")
-    .option("--limit <n>", "at most this many (default: 50)", count)
+    .option("--limit <n>", "at most this many (default: 50)", countUpTo(10_000))
     .action(async (filter: object, command: Command) => {
       const listed = await callAdmin<{ events: EventSummary[] }>(await targetOf(command), "hooks/events/list", filter);
       const rows = listed.events.map((event) => [
@@ -89,9 +90,4 @@ export function describeEvent(event: Omit<EventDetails, "payload">): string {
 
 function oneLine(text: string): string {
   return text.replace(/\s+/g, " ");
-}
-
-function count(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Write a whole number, such as 100.");
-  return Math.min(Number(text), 10_000);
 }

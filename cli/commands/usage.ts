@@ -1,3 +1,85 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { OUTCOMES } from "../../shared/audit/filter.ts";
+import type { AuditPage } from "../../shared/audit/trail.ts";
+import { DIMENSIONS, type Spend, type UsageReport } from "../../shared/audit/usage.ts";
+import { commaList, countUpTo, durationInSeconds } from "../arguments.ts";
+import { callAdmin } from "../client.ts";
+import { print, table } from "../output.ts";
+import { targetOf } from "../target.ts";
 
-export function addUsageCommands(_program: Command): void {}
+interface Filter {
+  keyId?: string;
+  requestId?: string;
+}
+
+export function addUsageCommands(program: Command): void {
+  withFilters(program.command("usage"))
+    .description("show calls, errors and model tokens by day, principal and tool")
+    .option("--by <list>", `group by these of ${DIMENSIONS.join(", ")}`, dimensions, ["day", "principal", "tool"])
+    .option("--limit <n>", "at most this many rows (default: 1000)", countUpTo(10_000))
+    .action(async (options: Filter & { by: (typeof DIMENSIONS)[number][] }, command: Command) => {
+      const report = await callAdmin<UsageReport>(await targetOf(command), "usage", asRequest(options));
+      const { by } = options;
+      const rows = report.usage.map((row) => [...by.map((name) => row[name] ?? ""), ...figures(row)]);
+      const total = [...by.map((_, index) => (index === 0 ? "Total" : "")), ...figures(report.total)];
+      const header = [...by, "calls", "errors", "tokens"].map((name) => name.toUpperCase());
+      print(command, report, page(table(header, [...rows, total]), report));
+    });
+
+  withFilters(program.command("audit"))
+    .description("show who called what, newest first")
+    .option("--request-id <id>", "only this request's")
+    .option("--limit <n>", "at most this many calls (default: 50)", countUpTo(1_000))
+    .action(async (options: Filter, command: Command) => {
+      const trail = await callAdmin<AuditPage>(await targetOf(command), "audit", asRequest(options));
+      const rows = trail.calls.map((call) => [
+        call.at,
+        call.acting_as ? `${call.principal} for ${call.acting_as}` : call.principal,
+        call.tool,
+        call.outcome,
+        String(call.duration_ms),
+        String(call.tokens),
+        call.request_id,
+      ]);
+      print(
+        command,
+        trail,
+        page(table(["TIME", "PRINCIPAL", "TOOL", "OUTCOME", "MS", "TOKENS", "REQUEST"], rows), trail),
+      );
+    });
+}
+
+function withFilters(command: Command): Command {
+  return command
+    .option("--since <when>", "from this UTC day (2026-03-01), time (2026-03-01T09:00:00Z) or long ago (7d)", moment)
+    .option("--until <when>", "up to and including this", moment)
+    .option("--principal <principal>", "only calls by or for this principal; anon: is every anonymous caller")
+    .option("--tool <tool>", "only this tool's; embed is indexing")
+    .addOption(new Option("--kind <kind>", "only tool calls, or only admin requests").choices(["tools", "admin"]))
+    .addOption(new Option("--outcome <outcome>", "only these; error is any but ok").choices(OUTCOMES))
+    .option("--key-id <id>", "only calls with this key, from `keys list`")
+    .option("--cursor <cursor>", "go on from an earlier page");
+}
+
+function asRequest({ keyId, requestId, ...options }: Filter): object {
+  return { ...options, key_id: keyId, request_id: requestId };
+}
+
+function moment(text: string): string {
+  if (!/^\d{1,3}[a-z]$/.test(text)) return text;
+  return new Date(Date.now() - durationInSeconds(text) * 1000).toISOString();
+}
+
+function dimensions(text: string): string[] {
+  const names = [...new Set(commaList(text))];
+  if (names.length > 0 && names.every((name) => DIMENSIONS.some((known) => known === name))) return names;
+  throw new InvalidArgumentError(`Name some of ${DIMENSIONS.join(", ")}, with commas between.`);
+}
+
+function figures({ calls, errors, tokens }: Spend): string[] {
+  return [calls, errors, tokens].map((figure) => figure.toLocaleString("en"));
+}
+
+function page(text: string, { next_cursor }: { next_cursor: string | null }): string {
+  return next_cursor ? `${text}\n\nFor more, add --cursor ${next_cursor}` : text;
+}

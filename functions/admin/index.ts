@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { routePath } from "hono/route";
 import { GateError } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
+import { storeFailure } from "../../shared/store/failures.ts";
 import { admit } from "../pipeline/admit.ts";
 import { audit } from "../pipeline/audit.ts";
 import { limitBody } from "../pipeline/body.ts";
@@ -15,6 +16,7 @@ import { keys } from "./keys.ts";
 import { memory } from "./memory.ts";
 import type { AdminEnv } from "./route.ts";
 import { tables } from "./tables.ts";
+import { usage } from "./usage.ts";
 
 /** What the commands call. */
 export const admin = new Hono<AdminEnv>();
@@ -33,11 +35,12 @@ admin.use(limitBody(LIMITS.requestBytes), async (c, next) => {
   }
   c.set("session", session);
   await next();
-  const failure = c.error instanceof GateError ? c.error.code : "internal";
+  const failure = c.error instanceof GateError ? c.error.code : (storeFailure(c.error)?.code ?? "internal");
   audit(session, { action, startedAt, outcome: c.error ? failure : "ok" });
 });
 
 admin.post("/apply", apply);
+admin.route("/", usage);
 admin.route("/keys", keys);
 admin.route("/embeddings", embeddings);
 admin.route("/tables", tables);

@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import { callerAccount, totalAccount } from "../../shared/access/accounts.ts";
 import { TokenMeter } from "../../shared/access/quota.ts";
+import { recordCall } from "../../shared/audit/record.ts";
 import { classifyTexts } from "../../shared/classify/cascade.ts";
 import { resolveClassifier } from "../../shared/classify/classifier.ts";
 import type { Config } from "../../shared/config/schema.ts";
@@ -10,7 +11,6 @@ import { classifyDue, type Result, rereadDue, timeToNextWork } from "../../share
 import { sendDueCallbacks } from "../../shared/hooks/callbacks.ts";
 import { callerOf, findWebhook, type NamedWebhook } from "../../shared/hooks/rules.ts";
 import { query, type Store } from "../../shared/store/database.ts";
-import { auditLog } from "../../shared/store/schema/access.ts";
 import { configuration } from "../../shared/store/schema/config.ts";
 import type { Env } from "../env.ts";
 import { vaultOf } from "../hooks/services.ts";
@@ -70,9 +70,10 @@ export class WebhookWorker extends BacklogWorker<Env> {
       ({ answers }) => answers.map(({ result, failure }) => failure ?? result),
       (error: unknown) => Array<GateError>(texts.length).fill(reportFailure(error, requestId)),
     );
-    await store.insert(auditLog).values({
+    await recordCall(store, {
       requestId,
       principal: caller.principal,
+      roles: caller.roles,
       action: "classify",
       outcome: outcomes.find((outcome) => outcome instanceof GateError)?.code ?? "ok",
       durationMs: Date.now() - startedAt,

@@ -1,26 +1,15 @@
-import type { ErrorCode } from "../../shared/errors.ts";
-import { log } from "../../shared/log.ts";
-import { auditLog } from "../../shared/store/schema/access.ts";
+import { type Call, recordCall } from "../../shared/audit/record.ts";
 import type { Session } from "./session.ts";
 
-export interface AuditedCall {
-  action: string;
-  outcome: "ok" | ErrorCode;
+export interface AuditedCall extends Pick<Call, "action" | "outcome" | "actingAs" | "modelTokens"> {
   startedAt: number;
-  actingAs?: string | null;
-  modelTokens?: number;
+  /** Where they are not the credential's. */
+  roles?: string[];
 }
 
-/** Records who called what, after the reply. Arguments and results are never kept. */
-export function audit(session: Session, { startedAt, modelTokens = 0, ...call }: AuditedCall): void {
+/** Records who called what, after the reply. */
+export function audit(session: Session, { startedAt, ...call }: AuditedCall): void {
   const { requestId, credential, store } = session;
-  const { principal, keyId } = credential;
-  const durationMs = Date.now() - startedAt;
-  log("info", "call", { request_id: requestId, principal, action: call.action, outcome: call.outcome, ms: durationMs });
-  session.defer(
-    store
-      .insert(auditLog)
-      .values({ requestId, principal, keyId, durationMs, modelTokens, ...call })
-      .execute(),
-  );
+  const { principal, keyId, roles } = credential;
+  session.defer(recordCall(store, { requestId, principal, keyId, roles, durationMs: Date.now() - startedAt, ...call }));
 }

@@ -11,8 +11,11 @@ import { reportFailure } from "./failures.ts";
 import type { Session } from "./session.ts";
 import type { Tool, ToolResult } from "./tool.ts";
 
-/** The steps that every call passes, by any route: quota, validation, the tool, audit. Throws only `GateError`. */
-export async function callTool(tool: Tool, given: unknown, session: Session): Promise<ToolResult> {
+/**
+ * The steps that every call passes, by any route: quota, validation, the tool, audit. Throws only `GateError`.
+ * With `standIn`, an admin's trial is answered for that caller instead.
+ */
+export async function callTool(tool: Tool, given: unknown, session: Session, standIn?: Caller): Promise<ToolResult> {
   const { env, credential, network } = session;
   const { quotas } = session.config;
   const counters = countersOf(env);
@@ -22,9 +25,12 @@ export async function callTool(tool: Tool, given: unknown, session: Session): Pr
   let meter: TokenMeter | undefined;
   try {
     const call = tool.prepare(given);
-    const caller: Caller = tool.takesCaller
-      ? actAs(credential, call.named)
-      : { principal: credential.principal, roles: credential.roles, admin: credential.admin };
+    const caller: Caller =
+      standIn ??
+      (tool.takesCaller
+        ? actAs(credential, call.named)
+        : { principal: credential.principal, roles: credential.roles, admin: credential.admin });
+    record.roles = caller.roles;
 
     const accounts: Account[] = [own];
     if (caller.principal !== credential.principal) {

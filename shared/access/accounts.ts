@@ -42,12 +42,18 @@ export function callerAccount(quotas: Quotas, caller: Caller, network: string): 
   };
 }
 
+/** A day's model tokens for all callers together, and for the anonymous ones among them. */
+export function tokenBudgets(quotas: Quotas): { total: number; anonymous: number } {
+  const total = quotas.total?.model_tokens_per_day ?? DEFAULT_LIMITS.totalTokensPerDay;
+  return { total, anonymous: Math.floor(total * ANONYMOUS_SHARE) };
+}
+
 /** The operator's bill. It counts no requests, so that no single object stands on every request's path. */
 export function totalAccount(quotas: Quotas, caller: Caller): Account {
-  const limit = quotas.total?.model_tokens_per_day ?? DEFAULT_LIMITS.totalTokensPerDay;
+  const { total: limit, anonymous } = tokenBudgets(quotas);
   const tokens: Counter[] = [{ name: "model_tokens_per_day", period: "day", limit }];
   if (caller.principal === null) {
-    tokens.push({ name: "anonymous_model_tokens_per_day", period: "day", limit: Math.floor(limit * ANONYMOUS_SHARE) });
+    tokens.push({ name: "anonymous_model_tokens_per_day", period: "day", limit: anonymous });
   }
   return { id: "total", title: "This server's total budget", requests: [], tokens };
 }

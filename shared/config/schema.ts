@@ -100,6 +100,18 @@ const quotas = z.strictObject({
 });
 export type Quotas = z.infer<typeof quotas>;
 
+const MOST_DAYS = 36_500;
+
+const retention = z.strictObject({
+  audit_days: z.int().min(1).max(MOST_DAYS).optional(),
+  settled_event_days: z
+    .int()
+    .min(7, "Keep events for at least 7 days, or a sender's retry would pass for a new event.")
+    .max(MOST_DAYS)
+    .optional(),
+});
+export type Retention = z.infer<typeof retention>;
+
 export const configSchema = z.strictObject({
   tables: z.record(z.string(), tableRule).default({}),
   /** Functions that callers' SQL may use, besides the harmless built-in ones. */
@@ -109,6 +121,7 @@ export const configSchema = z.strictObject({
   classifiers: z.record(slug, classifierRule).default({}),
   webhooks: z.record(slug, webhookRule).default({}),
   quotas: quotas.default({}),
+  retention: retention.optional(),
 });
 export type Config = z.infer<typeof configSchema>;
 

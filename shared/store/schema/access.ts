@@ -25,7 +25,9 @@ export const auditLog = askgate.table(
     keyId: text(),
     /** The principal that a delegate key named. */
     actingAs: text(),
-    /** A tool's name, or an admin route. */
+    /** The roles that the call was answered with. */
+    roles: text().array().notNull().default([]),
+    /** A tool's name, `embed` for indexing, or an admin route. */
     action: text().notNull(),
     /** `ok`, or the error code. */
     outcome: text().notNull(),

@@ -51,6 +51,11 @@ export const webhookEvents = askgate.table(
     unique("webhook_events_delivery").on(table.webhook, table.deliveryId),
     unique("webhook_events_digest").on(table.webhook, table.digest),
     index("webhook_events_received").on(table.receivedAt),
+    index("webhook_events_settled")
+      .on(sql`coalesce(${table.settledAt}, ${table.receivedAt})`)
+      .where(
+        sql`${table.status} IN ('classified', 'ignored') AND coalesce(${table.callback}, 'delivered') = 'delivered'`,
+      ),
     index("webhook_events_due").on(table.webhook, table.dueAt).where(sql`${table.status} = 'pending'`),
     index("webhook_events_callback_due")
       .on(table.webhook, table.callbackDueAt)

@@ -1,0 +1,47 @@
+import { type SQL, sql } from "drizzle-orm";
+import type { Retention } from "../config/schema.ts";
+import { storedConfig } from "../config/stored.ts";
+import { auditLog } from "../store/schema/access.ts";
+import { webhookEvents } from "../store/schema/hooks.ts";
+import { storeImport } from "../store/schema/transfer.ts";
+
+/*
+ * Nothing runs on a schedule. Each new audit record takes a few expired rows with it, and reads leave out the rest.
+ * The limits are read in the statement itself, so a request that began under an older configuration drops nothing
+ * that the present one keeps.
+ */
+
+export const DEFAULT_AUDIT_DAYS = 90;
+
+/** Well above what one record can stand for, so that a backlog shrinks. Events can be large. */
+const MOST_DROPPED = { records: 200, events: 50 };
+
+/** Null without a limit. */
+function oldestKept(limit: keyof Retention, defaultDays: number | null): SQL {
+  const days = sql`coalesce((${storedConfig} -> 'retention' ->> ${limit}::text)::int, ${defaultDays}::int)`;
+  return sql`(SELECT now() - make_interval(days => ${days}))`;
+}
+
+/** A condition on `audit_log`. */
+export const recordIsKept: SQL = sql`at >= ${oldestKept("audit_days", DEFAULT_AUDIT_DAYS)}`;
+
+/** Worded as the `webhook_events_settled` index is. Whatever a person or a retry may still act on never expires. */
+const eventExpired = sql`status IN ('classified', 'ignored') AND coalesce(callback, 'delivered') = 'delivered'
+  AND coalesce(settled_at, received_at) < ${oldestKept("settled_event_days", null)}`;
+
+/** A condition on `webhook_events`. */
+export const eventIsKept: SQL = sql`(${eventExpired}) IS NOT TRUE`;
+
+/** An import brings its configuration last. */
+const limitsKnown = sql`NOT EXISTS (SELECT FROM ${storeImport})`;
+
+/** Common table expressions, to ride in another statement. */
+export const dropExpired: SQL = sql`
+  expired_records AS (
+    DELETE FROM ${auditLog} WHERE id = ANY (ARRAY(
+      SELECT id FROM ${auditLog} WHERE ${limitsKnown} AND NOT ${recordIsKept}
+      ORDER BY at LIMIT ${MOST_DROPPED.records} FOR UPDATE SKIP LOCKED))),
+  expired_events AS (
+    DELETE FROM ${webhookEvents} WHERE id = ANY (ARRAY(
+      SELECT id FROM ${webhookEvents} WHERE ${limitsKnown} AND ${eventExpired}
+      ORDER BY coalesce(settled_at, received_at) LIMIT ${MOST_DROPPED.events} FOR UPDATE SKIP LOCKED)))`;
