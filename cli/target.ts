@@ -7,7 +7,11 @@ import { GateError } from "../shared/errors.ts";
 export interface Target {
   url: string;
   key: string | undefined;
+  /** The MCP route that the address was given with, such as `/mcp/docs`. */
+  mcpPath?: string;
 }
+
+const MCP_PATH = /(\/mcp(\/\w+)?)?\/*$/;
 
 /** The deployment that the flags or the environment name, or else the local server of the data folder. */
 export async function targetOf(command: Command): Promise<Target> {
@@ -16,7 +20,7 @@ export async function targetOf(command: Command): Promise<Target> {
   // A flag outranks the environment, so --data is never taken for the deployment in ASKGATE_URL.
   const namesFolder = command.getOptionValueSourceWithGlobals("data") === "cli";
   const url = options.url ?? (namesFolder ? undefined : process.env.ASKGATE_URL);
-  if (url) return { url: baseUrl(url), key };
+  if (url) return { url: baseUrl(url), key, mcpPath: MCP_PATH.exec(url)?.[1] };
 
   const local = await readServerFile(options.data);
   const keyIsForDeployment = options.key === undefined && Boolean(process.env.ASKGATE_URL);
@@ -28,7 +32,7 @@ function baseUrl(url: string): string {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new GateError("invalid_input", `"${url}" is not a URL. Write it as https://askgate.example.com.`);
   }
-  return url.replace(/(\/mcp(\/\w+)?)?\/*$/, "");
+  return url.replace(MCP_PATH, "");
 }
 
 async function readServerFile(folder: string): Promise<{ url: string; adminKey: string }> {

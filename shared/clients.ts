@@ -70,7 +70,7 @@ function claudeDesktop({ url, key, command: [command, ...leading] = ["askgate"] 
     const where = "Here or on claude.ai, choose Settings > Connectors > Add custom connector, and enter this address.";
     return { where, format: "url", settings: `${url}/mcp/private`, note: SIGNS_IN };
   }
-  const args = [...leading, "stdio", "--url", url];
+  const args = [...leading, "stdio", "--url", `${url}/mcp`];
   const server = key ? { args, env: { ASKGATE_KEY: key } } : { args: [...args, "--anonymous"] };
   const needsPath = command === "askgate" ? " `askgate connect claude-desktop` fills in the command's full path." : "";
   return {

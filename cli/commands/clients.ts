@@ -1,3 +1,42 @@
-import type { Command } from "commander";
+import { join } from "node:path";
+import { Argument, type Command } from "commander";
+import { CLIENTS, type ClientName, clientSettings } from "../../shared/clients.ts";
+import { GateError } from "../../shared/errors.ts";
+import { installFolder } from "../local/paths.ts";
+import { print, warn } from "../output.ts";
+import { targetOf } from "../target.ts";
 
-export function addClientCommands(_program: Command): void {}
+export function addClientCommands(program: Command): void {
+  program
+    .command("connect")
+    .description("print a client's settings, which hold a key only if you pass --key")
+    .addArgument(new Argument("<client>", "the client").choices(CLIENTS))
+    .action(async (client: ClientName, _options, command: Command) => {
+      const { url } = await targetOf(command);
+      // Not the target's key: that comes from ASKGATE_KEY or the local server, and is as a rule the admin's.
+      const { key, json } = command.optsWithGlobals<{ key?: string; json?: boolean }>();
+      // Full paths, since a desktop app does not have the shell's PATH.
+      const askgate: [string, string] = [process.execPath, join(installFolder, "cli", "askgate.js")];
+      const chosen = clientSettings(client, { url, key, command: askgate });
+      if (!json) warn(`${chosen.where}\n`);
+      print(command, chosen, chosen.settings);
+      if (!json) warn(`\n${chosen.note}`);
+      if (!json && !key && client !== "chatgpt") warn("To use a key, make one with `keys create` and add --key.");
+    });
+
+  program
+    .command("stdio")
+    .description("bridge a client that speaks MCP only over standard input and output")
+    .option("--anonymous", "send no key")
+    .action(async ({ anonymous }: { anonymous?: boolean }, command: Command) => {
+      // A local server may start later, but a mistyped address never gets better.
+      await targetOf(command).catch((error: unknown) => {
+        if (!(error instanceof GateError && error.code === "unavailable")) throw error;
+      });
+      const { bridge } = await import("../stdio/bridge.ts");
+      await bridge(async () => {
+        const target = await targetOf(command);
+        return anonymous ? { ...target, key: undefined } : target;
+      });
+    });
+}

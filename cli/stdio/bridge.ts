@@ -1,0 +1,87 @@
+import { createInterface } from "node:readline";
+import { GateError } from "../../shared/errors.ts";
+import { isRecord, tryJson } from "../../shared/json.ts";
+import { warn } from "../output.ts";
+import type { Target } from "../target.ts";
+import { exchange, type Message, messageId, rpcMessage } from "./exchange.ts";
+
+const PARSE_ERROR = -32700;
+const INVALID_REQUEST = -32600;
+const INTERNAL_ERROR = -32603;
+
+/**
+ * Forwards MCP messages between standard input and output and an endpoint, until the input ends. It keeps no session,
+ * and asks `locate` for each message, so it outlives a server's restart, even on another port.
+ */
+export async function bridge(locate: () => Promise<Target>): Promise<void> {
+  const underWay = new Map<Message, AbortController>();
+  let negotiated: string | undefined;
+
+  async function forward(message: Message): Promise<void> {
+    const { id, method } = message;
+    const controller = new AbortController();
+    const { signal } = controller;
+    const isRequest = method !== undefined && id !== undefined;
+    underWay.set(message, controller);
+    try {
+      for await (const reply of exchange(await locate(), message, { negotiated, signal })) {
+        const isAnswer = reply.method === undefined;
+        if (method === "initialize" && reply.result) negotiated = String(reply.result.protocolVersion);
+        // A server that turns a message away unread answers with a null id, which the client could not match.
+        if (isRequest) send(isAnswer ? { ...reply, id } : reply);
+        if (isAnswer) return;
+      }
+      if (isRequest) throw new Error("no answer");
+    } catch (error) {
+      if (signal.aborted) return;
+      const failure =
+        error instanceof GateError
+          ? error
+          : new GateError("unavailable", "The server hung up before it answered. The call may have run. Try again.");
+      const text = [failure.message, failure.details.hint].filter(Boolean).join(" ");
+      warn(`askgate: ${text}`);
+      if (isRequest) sendError(id, INTERNAL_ERROR, text, failure.body);
+    } finally {
+      underWay.delete(message);
+    }
+  }
+
+  /** Over HTTP, hanging up is how a request is cancelled. */
+  function cancel(chosen: (message: Message) => boolean): void {
+    for (const [message, controller] of underWay) if (chosen(message)) controller.abort();
+  }
+
+  const lines = createInterface({ input: process.stdin });
+  process.stdout.on("error", () => {
+    lines.close();
+    process.stdin.destroy();
+    cancel(() => true);
+  });
+  for await (const line of lines) {
+    for (const message of messagesIn(line)) {
+      if (message.method === "notifications/cancelled") cancel(({ id }) => id === message.params?.requestId);
+      else void forward(message);
+    }
+  }
+  // Calls that are under way still get their answers, and then nothing keeps the process alive.
+}
+
+/** Answers what is no message with an error. Revision 2025-03-26 allows several on a line. */
+function messagesIn(line: string): Message[] {
+  if (line.trim() === "") return [];
+  return [tryJson(line)].flat().flatMap((value) => {
+    const { data } = rpcMessage.safeParse(value);
+    if (data) return [data];
+    const id = isRecord(value) ? messageId.safeParse(value.id).data : null;
+    sendError(id, value === undefined ? PARSE_ERROR : INVALID_REQUEST, "Send one JSON-RPC 2.0 message on each line.");
+    return [];
+  });
+}
+
+function sendError(id: Message["id"], code: number, message: string, data?: unknown): void {
+  send({ jsonrpc: "2.0", id: id ?? null, error: { code, message, data } });
+}
+
+function send(message: Message): void {
+  process.stdout.write(`${JSON.stringify(message)}\n`);
+}
