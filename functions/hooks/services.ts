@@ -1,4 +1,5 @@
 import type { Vault } from "../../shared/hooks/secrets.ts";
+import { askObject } from "../../shared/objects.ts";
 import type { Env } from "../env.ts";
 import { storeOf } from "../services/stores.ts";
 
@@ -8,5 +9,7 @@ export function vaultOf(env: Env): Vault {
 
 /** Call before adding work for them, so that a crash in between cannot strand it. */
 export async function wakeWebhooks(env: Env, names: string[]): Promise<void> {
-  await Promise.all(names.map((name) => env.WEBHOOK_WORKER.getByName(name).wake(name)));
+  await askObject("Webhook events cannot be queued", () =>
+    Promise.all(names.map((name) => env.WEBHOOK_WORKER.getByName(name).wake(name))),
+  );
 }

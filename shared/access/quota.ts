@@ -1,9 +1,7 @@
 import { GateError } from "../errors.ts";
-import { log } from "../log.ts";
+import { askObject } from "../objects.ts";
 import type { Account } from "./accounts.ts";
 import type { Counter, CounterState, CountersOf } from "./counters.ts";
-
-const QUOTA_TIMEOUT_MS = 10_000;
 
 /** Counts one request, or throws `quota_exceeded`. */
 export async function admitRequest(countersOf: CountersOf, account: Account): Promise<void> {
@@ -11,7 +9,8 @@ export async function admitRequest(countersOf: CountersOf, account: Account): Pr
 }
 
 export async function readQuota(countersOf: CountersOf, account: Account): Promise<CounterState[]> {
-  return failClosed(() => countersOf(account.id).read([...account.requests, ...account.tokens]));
+  const counters = [...account.requests, ...account.tokens];
+  return failClosed(async () => checked(await countersOf(account.id).read(counters), counters.length));
 }
 
 /** Pays for model calls from a list of accounts. With none, it only counts. */
@@ -61,7 +60,12 @@ async function take(
   amount: number,
 ): Promise<CounterState[]> {
   if (counters.length === 0) return [];
-  const taken = await failClosed(() => countersOf(account.id).take(counters, amount));
+  const taken = await failClosed(async () => {
+    const reply = await countersOf(account.id).take(counters, amount);
+    if ("counters" in reply) checked(reply.counters, counters.length);
+    else checked([reply.exceeded], 1);
+    return reply;
+  });
   if ("counters" in taken) return taken.counters;
 
   const { name, limit, used, resetsAt } = taken.exceeded;
@@ -74,17 +78,12 @@ async function take(
 }
 
 /** A quota that cannot be checked admits nothing. */
-async function failClosed<Result>(ask: () => Promise<Result>): Promise<Result> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const deadline = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error("No answer in time.")), QUOTA_TIMEOUT_MS);
-  });
-  try {
-    return await Promise.race([ask(), deadline]);
-  } catch (error) {
-    log("error", "quota_unreachable", { reason: String(error) });
-    throw new GateError("unavailable", "Quotas cannot be checked right now. Try again shortly.", { retry_after: 5 });
-  } finally {
-    if (timer !== undefined) clearTimeout(timer);
-  }
+function failClosed<Result>(ask: () => Promise<Result>): Promise<Result> {
+  return askObject("Quotas cannot be checked", ask);
+}
+
+function checked(states: CounterState[], count: number): CounterState[] {
+  const isSound = ({ used, resetsAt }: CounterState): boolean => Number.isFinite(used) && Number.isFinite(resetsAt);
+  if (states.length !== count || !states.every(isSound)) throw new Error("The reply made no sense.");
+  return states;
 }

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { GateError } from "../errors.ts";
+import { inBatches, retryBatches } from "../models/batches.ts";
 import type { Chat } from "../models/chat.ts";
+import { stopsAllCalls } from "../models/failures.ts";
 import { estimateTokens } from "../models/provider.ts";
 import { answerSchemas, type Reading } from "../models/reading.ts";
 import type { Guess } from "./classifier.ts";
@@ -43,28 +45,51 @@ export async function askModel(
 ): Promise<Map<OpenText, ModelAnswer | GateError>> {
   const outcomes = new Map<OpenText, ModelAnswer | GateError>();
   const deadline = Date.now() + TIME_MS;
-  const waiting = [...texts];
+  const most = { rows: BATCH_ROWS, tokens: chat.rowTokens };
+  const waiting = inBatches(texts, most, (text) => estimateTokens(JSON.stringify(rowOf(text))));
+  let stoppedBy: GateError | undefined;
 
   async function ask(batch: OpenText[], isRetry: boolean): Promise<void> {
-    let answers: (ModelAnswer | undefined)[];
+    let answered: Answers;
     try {
-      answers = await askOnce(chat, labels, batch, deadline - Date.now());
+      if (stoppedBy) throw stoppedBy;
+      answered = await askOnce(chat, labels, batch, deadline - Date.now());
     } catch (error) {
       if (!(error instanceof GateError)) throw error;
+      if (stopsAllCalls(error)) stoppedBy = error;
       for (const text of batch) outcomes.set(text, error);
       return;
     }
-    const unusable = new GateError("unavailable", "The chat model gave no usable answer. Try again shortly.");
+    const { answers, problem } = answered;
+    const unusable = new GateError(
+      "unavailable",
+      problem ?? "The chat model gave no usable answer. Try again shortly.",
+    );
     for (const [index, text] of batch.entries()) outcomes.set(text, answers[index] ?? unusable);
     const missing = batch.filter((_, index) => !answers[index]);
-    if (missing.length > 0 && !isRetry) await ask(missing, true);
+    if (!isRetry) for (const part of retryBatches(missing, problem)) await ask(part, true);
   }
 
   async function lane(): Promise<void> {
-    while (waiting.length > 0) await ask(waiting.splice(0, BATCH_ROWS), false);
+    for (let batch = waiting.shift(); batch; batch = waiting.shift()) await ask(batch, false);
   }
   await Promise.all(Array.from({ length: MOST_IN_FLIGHT }, lane));
   return outcomes;
+}
+
+interface Answers {
+  answers: (ModelAnswer | undefined)[];
+  /** As in `ChatReply`. */
+  problem?: string;
+}
+
+function rowOf({ text, guesses, nearest }: OpenText): Omit<Reading<"classify">["rows"][number], "id"> {
+  const likeliest = guesses.slice(0, LIKELIEST).map(({ label }) => label);
+  const examples = nearest
+    .filter(({ label }) => likeliest.includes(label))
+    .slice(0, EXAMPLES_SHOWN)
+    .map(({ text, label }) => ({ text: text.slice(0, EXAMPLE_CHARACTERS).toWellFormed(), label }));
+  return { text, likeliest, examples };
 }
 
 async function askOnce(
@@ -72,24 +97,17 @@ async function askOnce(
   descriptions: Map<string, string>,
   batch: OpenText[],
   timeoutMs: number,
-): Promise<(ModelAnswer | undefined)[]> {
+): Promise<Answers> {
   if (timeoutMs < LEAST_CALL_MS) {
     throw new GateError("timeout", "The chat model did not get through the texts in time. Send fewer at once.");
   }
-  const rows = batch.map(({ text, guesses, nearest }, index) => {
-    const likeliest = guesses.slice(0, LIKELIEST).map(({ label }) => label);
-    const examples = nearest
-      .filter(({ label }) => likeliest.includes(label))
-      .slice(0, EXAMPLES_SHOWN)
-      .map(({ text, label }) => ({ text: text.slice(0, EXAMPLE_CHARACTERS).toWellFormed(), label }));
-    return { id: String(index + 1), text, likeliest, examples };
-  });
+  const rows = batch.map((text, index) => ({ id: String(index + 1), ...rowOf(text) }));
   const names = [...new Set([...rows.flatMap(({ likeliest }) => likeliest), ...descriptions.keys()])]
     .slice(0, MOST_LABELS_SHOWN)
     .sort();
   const labels = names.map((name) => ({ name, description: descriptions.get(name) || undefined }));
   const answer = answerSchemas.classify.extend({ label: z.enum(names).nullable() });
-  const { value } = await chat.ask({
+  const { value, problem } = await chat.ask({
     instructions: INSTRUCTIONS,
     data: { task: "classify", labels, rows } satisfies Reading<"classify">,
     schema: z.object({ answers: z.array(answer) }),
@@ -101,8 +119,9 @@ async function askOnce(
   const sound = (reply.safeParse(value).data?.answers ?? [])
     .flatMap((item) => answer.safeParse(item).data ?? [])
     .filter(({ confidence }) => confidence >= 0 && confidence <= 1);
-  return rows.map((row) => {
+  const answers = rows.map((row) => {
     const [first, ...others] = sound.filter(({ id }) => id === row.id);
     return others.every(({ label }) => label === first?.label) ? first : undefined;
   });
+  return { answers, problem };
 }

@@ -1,5 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { GateError } from "../errors.ts";
+import { stopsAllCalls } from "../models/failures.ts";
 import { jsonb, query, queryOne, type Store, textArray } from "../store/database.ts";
 import { configuration } from "../store/schema/config.ts";
 import { webhookEvents } from "../store/schema/hooks.ts";
@@ -31,7 +32,8 @@ const BATCH_EVENTS = 32;
 /** After each failure, the seconds until the next attempt. After the last of them, the event has failed. */
 const RETRY_SECONDS = [1, 2, 5, 15, 30, 60, 300, 900, 1_800];
 /** A refusal may have been for tokens that other calls had only reserved, so the reset is not waited out. */
-const LONGEST_QUOTA_WAIT_SECONDS = 3_600;
+const LONGEST_WAIT_SECONDS = 3_600;
+const SHORTEST_PROVIDER_WAIT_SECONDS = 60;
 /** Payloads can be large. */
 const MOST_REREAD = 4;
 
@@ -85,19 +87,37 @@ async function classifyBatch(
   const results: (Result & { id: string })[] = [];
   const failures: Retry[] = [];
   const unpaid: Unpaid[] = [];
+  let stop: GateError | undefined;
   for (const [index, event] of batch.entries()) {
     const outcome = outcomes[index];
     if (!(outcome instanceof GateError)) {
       if (outcome) results.push({ ...outcome, id: event.id });
     } else if (outcome.code === "quota_exceeded") {
       unpaid.push({ event, refusal: outcome });
+    } else if (stopsAllCalls(outcome)) {
+      stop = outcome;
     } else {
       failures.push({ id: event.id, reason: outcome.message, seconds: RETRY_SECONDS[event.attempts] ?? null });
     }
   }
   if (results.length > 0) await store.execute(settle(webhook, results, sql`event.status = 'pending'`));
   if (failures.length > 0) await store.execute(retryLater(failures));
-  return unpaid;
+  if (!stop) return unpaid;
+  await store.execute(waitForProvider(webhook, stop));
+  return [];
+}
+
+/**
+ * No event is to blame, so none uses up an attempt, and all wait together: for as long as the provider asks, or else
+ * as long as the oldest has waited, which doubles the wait each time.
+ */
+function waitForProvider(webhook: NamedWebhook, { message, details }: GateError): SQL {
+  const oldest = sql`(SELECT min(received_at) FROM ${webhookEvents} WHERE ${isDue(webhook)})`;
+  const doubled = sql`greatest(extract(epoch FROM now() - ${oldest}), ${SHORTEST_PROVIDER_WAIT_SECONDS})`;
+  const seconds = sql`least(coalesce(${details.retry_after ?? null}, ${doubled}), ${LONGEST_WAIT_SECONDS})`;
+  return sql`
+    UPDATE ${webhookEvents} SET reason = ${message}, due_at = now() + make_interval(secs => ${seconds})
+    WHERE ${isDue(webhook)} AND text IS NOT NULL`;
 }
 
 /**
@@ -105,7 +125,7 @@ async function classifyBatch(
  * raised the quota; the lock makes sure of an `apply` that is under way.
  */
 function waitForQuota(webhook: NamedWebhook, { event, refusal }: Unpaid, appliedAt: string): SQL {
-  const seconds = Math.min(refusal.details.retry_after ?? Infinity, LONGEST_QUOTA_WAIT_SECONDS);
+  const seconds = Math.min(refusal.details.retry_after ?? Infinity, LONGEST_WAIT_SECONDS);
   return sql`
     UPDATE ${webhookEvents} SET reason = ${refusal.message}, due_at = now() + make_interval(secs => ${seconds})
     WHERE (SELECT applied_at FROM ${configuration} FOR SHARE) = ${appliedAt}::timestamptz

@@ -1,4 +1,7 @@
+import type { ChatCompletion } from "openai/resources";
 import { z } from "zod";
+import { chatOptions, type Habits, habitsOf, inNextDialect, looksTruncated, outputCap, rowTokens } from "./dialects.ts";
+import { isFault } from "./failures.ts";
 import { callProvider, estimateTokens, type Meter, type Provider, reportedTokens } from "./provider.ts";
 
 export interface ChatRequest {
@@ -8,6 +11,7 @@ export interface ChatRequest {
   data: unknown;
   /** The reply's strict schema: every property required. */
   schema: z.ZodType;
+  /** For the answer alone. Room for reasoning is added where a model needs it. */
   maxOutputTokens: number;
   timeoutMs: number;
 }
@@ -15,6 +19,8 @@ export interface ChatRequest {
 export interface ChatReply {
   /** Parsed but not validated, so that the sound parts of a bad reply can be kept. Undefined unless it was JSON. */
   value: unknown;
+  /** Why there is no value, for the caller. The same request would end the same way, but one with fewer rows may not. */
+  problem?: string;
   model: string;
   inputTokens: number;
   outputTokens: number;
@@ -22,51 +28,95 @@ export interface ChatReply {
 
 export interface Chat {
   model: string;
+  /** How much of the rows' text one request should hold, by `estimateTokens`. */
+  rowTokens: number;
   ask(request: ChatRequest): Promise<ChatReply>;
 }
 
+const PROBLEMS = {
+  refused: "The model refused to read the text.",
+  overflow: "The text did not fit the model's context. The operator can give the model a larger one.",
+  cutOff: "The model's reply was cut off.",
+  onlyReasoned: "The model spent its whole reply on reasoning. The operator can choose one that reasons less.",
+};
+
 export function createChat(provider: Provider, model: string, meter: Meter): Chat {
+  const learnt = habitsOf(provider, model);
+
+  function send(request: ChatRequest, habits: Habits, deadline: number): Promise<ChatReply> {
+    const content = JSON.stringify(request.data);
+    const { $schema, ...schema } = z.toJSONSchema(request.schema);
+    const inputEstimate = estimateTokens(request.instructions + content);
+    const cap = outputCap(habits, request.maxOutputTokens);
+    return meter.spend(inputEstimate + cap, () =>
+      callProvider(provider, { name: model, setting: "ASKGATE_CHAT_MODEL" }, { deadline }, async (client, options) => {
+        const reply = await client.chat.completions.create(
+          {
+            model,
+            messages: [
+              { role: "system", content: request.instructions },
+              { role: "user", content },
+            ],
+            response_format: { type: "json_schema", json_schema: { name: "reply", strict: true, schema } },
+            ...chatOptions(habits, cap),
+          },
+          options,
+        );
+        const [choice] = reply.choices;
+        if (!choice) throw new Error("The reply has no choice.");
+        const inputTokens = reportedTokens(reply.usage?.prompt_tokens, inputEstimate);
+        const outputEstimate = choice.finish_reason === "length" ? cap : estimateTokens(choice.message.content ?? "");
+        const outputTokens = reportedTokens(reply.usage?.completion_tokens, outputEstimate);
+        const truncated = looksTruncated(provider, habits, reply.usage?.prompt_tokens);
+        return {
+          ...(truncated ? { value: undefined, problem: PROBLEMS.overflow } : readChoice(choice)),
+          model: (typeof reply.model === "string" && reply.model) || model,
+          inputTokens,
+          outputTokens,
+          tokens: inputTokens + outputTokens,
+        };
+      }),
+    );
+  }
+
+  /** Sends again, in other terms, where the model's reaction shows what it needs. */
+  async function ask(request: ChatRequest, habits: Habits, deadline: number): Promise<ChatReply> {
+    let reply: ChatReply;
+    try {
+      reply = await send(request, habits, deadline);
+    } catch (error) {
+      const next = isFault(error, "option") && inNextDialect(habits);
+      if (next) return ask(request, next, deadline);
+      if (!isFault(error, "too_long", "filtered")) throw error;
+      const problem = error.fault === "too_long" ? PROBLEMS.overflow : PROBLEMS.refused;
+      return { value: undefined, problem, model, inputTokens: 0, outputTokens: 0 };
+    }
+    if (reply.value !== undefined) Object.assign(learnt, habits);
+    if (reply.problem !== PROBLEMS.onlyReasoned || habits.reasons) return reply;
+
+    const again = await ask(request, { ...habits, reasons: true }, deadline);
+    const [inputTokens, outputTokens] = [
+      reply.inputTokens + again.inputTokens,
+      reply.outputTokens + again.outputTokens,
+    ];
+    return { ...again, inputTokens, outputTokens };
+  }
+
   return {
     model,
-    ask({ instructions, data, schema, maxOutputTokens, timeoutMs }) {
-      const content = JSON.stringify(data);
-      const { $schema, ...replySchema } = z.toJSONSchema(schema);
-      const inputEstimate = estimateTokens(instructions + content);
-      return meter.spend(inputEstimate + maxOutputTokens, () =>
-        callProvider(provider, timeoutMs, async (client, options) => {
-          const reply = await client.chat.completions.create(
-            {
-              model,
-              messages: [
-                { role: "system", content: instructions },
-                { role: "user", content },
-              ],
-              response_format: {
-                type: "json_schema",
-                json_schema: { name: "reply", strict: true, schema: replySchema },
-              },
-              max_completion_tokens: maxOutputTokens,
-              // This model reasons by default, and its reasoning would use up the cap before any answer.
-              ...(model.includes("luna") && { reasoning_effort: "none" }),
-            },
-            options,
-          );
-          const text = reply.choices[0]?.message.content ?? "";
-          const inputTokens = reportedTokens(reply.usage?.prompt_tokens, inputEstimate);
-          const outputTokens = reportedTokens(reply.usage?.completion_tokens, estimateTokens(text));
-          const tokens = inputTokens + outputTokens;
-          return { value: parseReply(text), model: reply.model || model, inputTokens, outputTokens, tokens };
-        }),
-      );
-    },
+    rowTokens: rowTokens(provider, learnt),
+    ask: (request) => ask(request, { ...learnt }, Date.now() + request.timeoutMs),
   };
 }
 
-function parseReply(text: string): unknown {
+function readChoice({ message, finish_reason }: ChatCompletion.Choice): Pick<ChatReply, "value" | "problem"> {
+  if (message.refusal || finish_reason === "content_filter") return { value: undefined, problem: PROBLEMS.refused };
+  // Some servers leave the reasoning in the content, and one that ignores `response_format` tends to add a code fence.
+  const text = (message.content ?? "").replace(/^\s*<think>.*?(<\/think>|$)/s, "").trim();
   try {
-    // A server that ignores `response_format` tends to wrap the JSON in a code fence.
-    return JSON.parse(text.trim().replace(/^```(?:json)?|```$/g, ""));
+    return { value: JSON.parse(text.replace(/^```(?:json)?|```$/g, "")) };
   } catch {
-    return undefined;
+    if (finish_reason !== "length") return { value: undefined };
+    return { value: undefined, problem: text ? PROBLEMS.cutOff : PROBLEMS.onlyReasoned };
   }
 }

@@ -1,44 +1,62 @@
-import { GateError } from "../errors.ts";
 import { cutToBytes } from "../size.ts";
-import { callProvider, estimateTokens, type Meter, type Provider, reportedTokens } from "./provider.ts";
+import { isFault } from "./failures.ts";
+import { callProvider, estimateTokens, type Meter, type Patience, type Provider, reportedTokens } from "./provider.ts";
 
 /** A token is at least a byte, so this fits a hosted model's 8,192 tokens in any script. */
 const MOST_INPUT_BYTES = 8_000;
+/** By the same rule, this fits llama.cpp's default of 512 tokens. */
+export const LEAST_INPUT_BYTES = 500;
 
 /** Within every known provider's limit on inputs. */
 export const MOST_TEXTS_PER_CALL = 64;
 
 export interface Embedder {
   model: string;
-  /** One vector per text, in order. No text may be blank. */
-  embed(texts: string[], timeoutMs: number): Promise<number[][]>;
+  /** One vector per text, in order. No text may be blank. One that is too long for the model is known by its start. */
+  embed(texts: string[], timeoutMs: number, options?: Pick<Patience, "once">): Promise<number[][]>;
 }
 
 export function createEmbedder(provider: Provider, model: string, meter: Meter): Embedder {
+  async function send(input: string[], patience: Patience): Promise<number[][]> {
+    const estimate = estimateTokens(input.join(" "));
+    const { vectors } = await meter.spend(estimate, () =>
+      callProvider(provider, { name: model, setting: "ASKGATE_EMBED_MODEL" }, patience, async (client, options) => {
+        // Without `float`, the SDK asks for base64 and misreads a server that answers floats anyway.
+        const { data, usage } = await client.embeddings.create({ model, input, encoding_format: "float" }, options);
+        // Gemini leaves `index` out, of every item or only where it is 0.
+        const vectors = data.toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0)).map((item) => item.embedding);
+        if (vectors.length !== input.length || !vectors.every((vector) => isVector(vector, vectors[0]?.length))) {
+          throw new Error("The vectors are malformed.");
+        }
+        return { vectors, tokens: reportedTokens(usage?.prompt_tokens, estimate) };
+      }),
+    );
+    return vectors;
+  }
+
   return {
     model,
-    async embed(texts, timeoutMs) {
-      const input = texts.map((text) => cutToBytes(text, MOST_INPUT_BYTES));
-      const estimate = estimateTokens(input.join(" "));
-      const { vectors } = await meter.spend(estimate, () =>
-        callProvider(provider, timeoutMs, async (client, options) => {
-          // Without `float`, the SDK asks for base64 and misreads a server that answers floats anyway.
-          const reply = await client.embeddings.create({ model, input, encoding_format: "float" }, options);
-          return {
-            // Some providers leave `index` out.
-            vectors: reply.data.toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0)).map((item) => item.embedding),
-            tokens: reportedTokens(reply.usage?.prompt_tokens, estimate),
-          };
-        }),
-      );
-      if (vectors.length !== texts.length || !vectors.every((vector) => isVector(vector, vectors[0]?.length))) {
-        throw new GateError("unavailable", "The embedding model gave malformed vectors. Ask the operator to check it.");
+    async embed(texts, timeoutMs, options) {
+      const patience = { ...options, deadline: Date.now() + timeoutMs };
+      for (let bytes = MOST_INPUT_BYTES; ; ) {
+        const input = texts.map((text) => cutToBytes(text, bytes));
+        try {
+          return await send(input, patience);
+        } catch (error) {
+          // The provider does not say which text was too long, so the longest are halved.
+          const longest = Math.max(...input.map((text) => new TextEncoder().encode(text).length));
+          if (!isFault(error, "too_long") || longest <= LEAST_INPUT_BYTES) throw error;
+          bytes = Math.max(LEAST_INPUT_BYTES, Math.ceil(longest / 2));
+        }
       }
-      return vectors;
     },
   };
 }
 
+/** pgvector stores 32-bit floats, and at most this many. */
+const MOST_DIMENSIONS = 16_000;
+
 function isVector(value: unknown, dimensions: number | undefined): boolean {
-  return Array.isArray(value) && value.length > 0 && value.length === dimensions && value.every(Number.isFinite);
+  if (!Array.isArray(value) || value.length === 0 || value.length > MOST_DIMENSIONS) return false;
+  return value.length === dimensions && value.every((x) => typeof x === "number" && Number.isFinite(Math.fround(x)));
 }

@@ -1,6 +1,15 @@
 import type OpenAI from "openai";
-import { GateError } from "../errors.ts";
+import { isRecord } from "../json.ts";
 import { log } from "../log.ts";
+import { sleep } from "../time.ts";
+import {
+  type CalledModel,
+  explainRefusal,
+  isFault,
+  ProviderError,
+  type ProviderRefusal,
+  unusableReply,
+} from "./failures.ts";
 
 /** Any server that speaks the OpenAI API. */
 export interface Provider {
@@ -23,27 +32,79 @@ export function reportedTokens(reported: unknown, estimate: number): number {
   return typeof reported === "number" && Number.isSafeInteger(reported) && reported > 0 ? reported : estimate;
 }
 
-/** Makes one request, with one retry, all within `timeoutMs`. Failures become errors that a caller may see. */
+/** Before each retry, unless the provider names a wait of its own. */
+const RETRY_WAITS_MS = [400, 800];
+/** A retry with less time than this would only turn a clear failure into a time-out. */
+const LEAST_ATTEMPT_MS = 1_000;
+
+export interface Patience {
+  /** As `Date.now()` counts. */
+  deadline: number;
+  /** Makes no second attempt. */
+  once?: boolean;
+}
+
+/**
+ * Makes one request, and repeats it while that may help and the deadline allows.
+ * Throws only `ProviderError`. Whatever `request` throws on reading the reply counts as an unusable one.
+ */
 export async function callProvider<Result>(
   provider: Provider,
-  timeoutMs: number,
+  model: CalledModel,
+  { deadline, once }: Patience,
   request: (client: OpenAI, options: { signal: AbortSignal }) => Promise<Result>,
 ): Promise<Result> {
   // Loaded on first use, so that a cold request without a model call does not pay for it.
   const { default: Client, APIError } = await import("openai");
-  const client = new Client({ baseURL: provider.baseUrl, apiKey: provider.apiKey ?? "unused", maxRetries: 1 });
-  const signal = AbortSignal.timeout(timeoutMs);
-  try {
-    return await request(client, { signal });
-  } catch (error) {
-    if (signal.aborted) throw new GateError("timeout", "The model did not answer in time. Try again, with less text.");
-    const { status, code, error: body } = error instanceof APIError ? error : { status: 0, code: null, error: null };
-    log("warn", "model_failed", { status, code });
-    // Only the local provider's messages are passed on: others may quote a key or the text that was sent.
-    if ((code === "model_loading" || code === "model_unavailable") && typeof body?.message === "string") {
-      throw new GateError(code === "model_loading" ? "unavailable" : "disabled", body.message);
+  // The SDK's own retries would repeat billing errors, and sleep past the deadline.
+  const client = new Client({ baseURL: provider.baseUrl, apiKey: provider.apiKey ?? "unused", maxRetries: 0 });
+  const signal = AbortSignal.timeout(Math.max(0, Math.ceil(deadline - Date.now())));
+
+  for (let retries = 0; ; retries++) {
+    try {
+      return await request(client, { signal });
+    } catch (error) {
+      const refusal = error instanceof APIError ? refusalOf(error) : undefined;
+      const failure = signal.aborted ? timedOut() : refusal ? explainRefusal(refusal, model) : unusableReply();
+      log("warn", "model_failed", { model: model.name, fault: failure.fault, status: refusal?.status });
+
+      const backoff = once ? undefined : RETRY_WAITS_MS[retries];
+      if (backoff === undefined || !isFault(failure, "down", "busy")) throw failure;
+      // Parallel calls fail together, and should not come back together.
+      const wait = refusal?.retryAfterMs ?? backoff * (1 - Math.random() / 2);
+      if (Date.now() + wait + LEAST_ATTEMPT_MS > deadline) throw failure;
+      await sleep(wait);
     }
-    const reason = status ? `answered with status ${status}` : "gave no usable answer";
-    throw new GateError("unavailable", `The model provider ${reason}. Try again shortly.`, { retry_after: 5 });
   }
+}
+
+function timedOut(): ProviderError {
+  const message = "The model did not answer in time. Try again, with less text.";
+  return new ProviderError("timeout", message, undefined, "timeout");
+}
+
+function refusalOf({
+  status,
+  code,
+  type,
+  param,
+  error,
+  headers,
+}: InstanceType<typeof OpenAI.APIError>): ProviderRefusal {
+  const message = isRecord(error) ? error.message : error;
+  return { status, code, type, param, message, retryAfterMs: retryAfterMs(headers) };
+}
+
+const LONGEST_RETRY_AFTER_MS = 24 * 3_600_000;
+
+/** `Retry-After` is seconds or a date. OpenAI also sends milliseconds. */
+function retryAfterMs(headers: Headers | undefined): number | undefined {
+  const given = headers?.get("retry-after") || "never";
+  const readings = [
+    Number(headers?.get("retry-after-ms") || "never"),
+    Number(given) * 1000,
+    Date.parse(given) - Date.now(),
+  ];
+  const wait = readings.find(Number.isFinite);
+  return wait === undefined ? undefined : Math.min(Math.max(0, wait), LONGEST_RETRY_AFTER_MS);
 }

@@ -1,27 +1,31 @@
-import { type NeonQueryFunction, neon, neonConfig } from "@neondatabase/serverless";
+import { NeonDbError, type NeonQueryFunction, neon, neonConfig } from "@neondatabase/serverless";
 import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { drizzle, type NeonHttpDatabase } from "drizzle-orm/neon-http";
 import { GateError } from "../errors.ts";
+import { fetchFromNeon } from "./transport.ts";
 
-/** Covers the SQL time limit, and a sleeping database that has to wake first. The driver has no time-out of its own. */
-export const DATABASE_TIMEOUT_MS = 25_000;
+export { DATABASE_TIMEOUT_MS } from "./transport.ts";
 
 export type Connection = NeonQueryFunction<false, false>;
 export type Store = NeonHttpDatabase;
 
-neonConfig.fetchFunction = (url: string, init: RequestInit): Promise<Response> =>
-  fetch(url, { ...init, signal: AbortSignal.timeout(DATABASE_TIMEOUT_MS) });
+neonConfig.fetchFunction = fetchFromNeon;
 
 /** Makes no request. `endpoint` answers Neon's HTTP protocol in Neon's place, and holds for the whole isolate. */
 export function connect(setting: string, url: string | undefined, endpoint: string | undefined): Connection {
   if (!url) throw new GateError("disabled", `${setting} is not set. Ask the operator to set it.`);
-  if (endpoint) neonConfig.fetchEndpoint = endpoint;
-  try {
-    return neon(url, { disableWarningInBrowsers: true });
-  } catch {
-    // The driver's own message repeats the URL, password included.
+  // The driver finds out only at the first query, and its message then repeats the URL, password included.
+  if (!isPostgresUrl(url)) {
     throw new GateError("disabled", `${setting} is not a Postgres URL with a user, a host and a database.`);
   }
+  if (endpoint) neonConfig.fetchEndpoint = endpoint;
+  return neon(url, { disableWarningInBrowsers: true });
+}
+
+function isPostgresUrl(url: string): boolean {
+  if (!URL.canParse(url)) return false;
+  const { protocol, username, hostname, pathname } = new URL(url);
+  return /^postgres(ql)?:$/.test(protocol) && username !== "" && hostname !== "" && pathname.length > 1;
 }
 
 export function openStore(url: string | undefined, endpoint: string | undefined): Store {
@@ -46,7 +50,7 @@ export async function query<Row>(store: Store, statement: SQLWrapper): Promise<R
 /** The row of a statement that always gives exactly one. */
 export async function queryOne<Row>(store: Store, statement: SQLWrapper): Promise<Row> {
   const [row] = await query<Row>(store, statement);
-  if (row === undefined) throw new Error("A statement that must give a row gave none.");
+  if (row === undefined) throw new NeonDbError("A statement that must give a row gave none.");
   return row;
 }
 

@@ -1,6 +1,6 @@
 import type { Caller } from "../../access/caller.ts";
 import { GateError } from "../../errors.ts";
-import { postgresError } from "../../store/failures.ts";
+import { databaseOutage, postgresError } from "../../store/failures.ts";
 import { FINGERPRINT } from "../catalog/introspect.ts";
 import { livePolicy, storedPolicy, type TableSource } from "../catalog/stored.ts";
 import type { Catalog } from "../catalog/types.ts";
@@ -84,6 +84,8 @@ async function attempt(
       // A second sample would hold other rows, and so prove nothing.
       if (plan.projections.some(({ reference }) => reference.sample)) throw unattributedFailure();
       await run(checks).catch((ruleError: unknown) => {
+        const outage = databaseOutage(ruleError, "data database");
+        if (outage) throw outage;
         const sqlstate = postgresError(ruleError)?.code;
         throw sqlstate === QUERY_CANCELED ? unattributedFailure() : ruleFailure(sqlstate);
       });

@@ -1,10 +1,12 @@
 import { GateError } from "../../errors.ts";
+import { inBatches, retryBatches } from "../../models/batches.ts";
 import type { Chat } from "../../models/chat.ts";
+import { isFault, ProviderError, stopsAllCalls } from "../../models/failures.ts";
+import { estimateTokens } from "../../models/provider.ts";
 import type { Reading } from "../../models/reading.ts";
 import { chatRequest, type Question, type Verdict, verdictsIn } from "./verdict.ts";
 
 const BATCH_ROWS = 20;
-const BATCH_CHARACTERS = 24_000;
 const MOST_IN_FLIGHT = 10;
 /** A call with less time than this is not worth its tokens. */
 const LEAST_CALL_MS = 2_000;
@@ -32,6 +34,8 @@ export interface Judgement {
   stoppedBy?: GateError;
   /** The provider's last failure. */
   failure?: GateError;
+  /** Why the model last left texts undecided, if it is known. */
+  problem?: string;
 }
 
 interface Batch {
@@ -48,7 +52,7 @@ export async function judgeTexts(request: JudgeRequest): Promise<Judgement> {
     sent: new Set(),
     usage: { calls: 0, input_tokens: 0, output_tokens: 0 },
   };
-  const queue = batchesOf(texts);
+  const queue = batchesOf(texts, chat);
   const inFlight = new Set<Promise<void>>();
   let width = Math.min(request.firstWave, MOST_IN_FLIGHT);
   let widens = true;
@@ -70,28 +74,36 @@ export async function judgeTexts(request: JudgeRequest): Promise<Judgement> {
       return requeue(batch);
     }
 
+    if (reply instanceof GateError && !(reply instanceof ProviderError)) {
+      // The call could not be paid for, so nothing was sent.
+      judgement.stoppedBy = reply;
+      return;
+    }
+
     judgement.usage.calls++;
     for (const { text } of batch.rows) judgement.sent.add(text);
     if (reply instanceof GateError) {
       judgement.failure = reply;
-      if (reply.code === "unavailable") return settle(batch, new Map());
-      judgement.stoppedBy = reply;
+      if (reply.code !== "unavailable" || stopsAllCalls(reply)) judgement.stoppedBy = reply;
+      // A provider that is down has had its retries.
+      else settle({ ...batch, isRetry: batch.isRetry || isFault(reply, "down") }, new Map());
       return;
     }
     judgement.usage.input_tokens += reply.inputTokens;
     judgement.usage.output_tokens += reply.outputTokens;
     if (widens) width = Math.min(width + 1, MOST_IN_FLIGHT);
-    settle(batch, verdictsIn(reply.value, reply.model, question, batch.rows));
+    if (batch.isRetry) judgement.problem = reply.problem ?? judgement.problem;
+    settle(batch, verdictsIn(reply.value, reply.model, question, batch.rows), reply.problem);
   }
 
-  function settle({ rows, isRetry }: Batch, verdicts: Map<string, Verdict>): void {
+  function settle({ rows, isRetry }: Batch, verdicts: Map<string, Verdict>, problem?: string): void {
     for (const { id, text } of rows) {
       const verdict = verdicts.get(id);
       if (verdict) judgement.verdicts.set(text, verdict);
       else if (isRetry) judgement.undecided.add(text);
     }
     const missing = rows.filter(({ id }) => !verdicts.has(id));
-    if (!isRetry && missing.length > 0) requeue({ rows: missing, isRetry: true });
+    if (!isRetry) for (const part of retryBatches(missing, problem)) requeue({ rows: part, isRetry: true });
   }
 
   function next(): Batch | undefined {
@@ -115,19 +127,8 @@ export async function judgeTexts(request: JudgeRequest): Promise<Judgement> {
   }
 }
 
-function batchesOf(texts: string[]): Batch[] {
-  const batches: Batch[] = [];
-  let characters = 0;
-  for (const [index, text] of texts.entries()) {
-    const row = { id: String(index + 1), text };
-    const last = batches.at(-1);
-    characters += text.length;
-    if (last && last.rows.length < BATCH_ROWS && characters <= BATCH_CHARACTERS) {
-      last.rows.push(row);
-    } else {
-      batches.push({ rows: [row], isRetry: false });
-      characters = text.length;
-    }
-  }
-  return batches;
+function batchesOf(texts: string[], { rowTokens }: Chat): Batch[] {
+  const rows = texts.map((text, index) => ({ id: String(index + 1), text }));
+  const batches = inBatches(rows, { rows: BATCH_ROWS, tokens: rowTokens }, ({ text }) => estimateTokens(text));
+  return batches.map((batch) => ({ rows: batch, isRetry: false }));
 }

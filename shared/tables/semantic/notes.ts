@@ -6,14 +6,14 @@ const MOST_ROWS_NAMED = 20;
 /** What a caller must know before they trust the result. `continues` is how to get the rows that are left, if any are. */
 export function semanticNotes(
   rows: Accounted[],
-  { stoppedBy, failure }: Judgement,
+  { stoppedBy, failure, problem }: Judgement,
   continues?: "by cursor" | "unordered",
 ): string[] {
   const undecided = rows.filter(({ outcome }) => outcome === "undecided");
   const cut = rows.filter(({ isCut, verdict }) => isCut && verdict);
   return [
     undecided.length > 0 &&
-      `The model gave no usable answer for ${named(undecided)}. They are undecided: neither matched nor rejected. ${failure?.message ?? "Call again to retry them."}`,
+      `The model gave no usable answer for ${named(undecided)}. They are undecided: neither matched nor rejected. ${problem ?? failure?.message ?? "Call again to retry them."}`,
     cut.length > 0 &&
       `The text of ${named(cut)} was cut: the model read at most its first ${LONGEST_TEXT} characters. Select the rest with substr().`,
     stoppedBy && `Judging stopped early. ${stoppedBy.message}`,

@@ -1,0 +1,70 @@
+import type { Provider } from "./provider.ts";
+
+/*
+ * Chat servers disagree on their options. Ollama reads only `max_tokens`, which OpenAI's reasoning models refuse. Those
+ * take a `temperature` only with reasoning off, and the larger ones will not turn it off. A model starts in the dialect
+ * that its name suggests, and moves to the next when it refuses an option.
+ */
+
+const DIALECTS = ["classic", "reasoning_off", "reasoning_low"] as const;
+
+const OPENAI_REASONING_MODEL = /(^|\/)(gpt-([5-9]|\d\d+(?!-turbo))\b|o\d\b)|luna/;
+
+/** Reasoning counts against the cap on output. */
+const REASONING_TOKENS = 4_000;
+
+/** What is known of one model. */
+export interface Habits {
+  dialect: (typeof DIALECTS)[number];
+  /** It reasons before it answers, whatever it is told. */
+  reasons: boolean;
+}
+
+/** Kept for the isolate's life, so that each lesson costs one request. */
+const known = new Map<string, Habits>();
+
+/** The record itself: what is written to it holds for later calls. */
+export function habitsOf({ baseUrl }: Provider, model: string): Habits {
+  const key = `${baseUrl} ${model}`;
+  const dialect = OPENAI_REASONING_MODEL.test(model) ? "reasoning_off" : "classic";
+  const habits = known.get(key) ?? { dialect, reasons: false };
+  known.set(key, habits);
+  return habits;
+}
+
+/** Undefined after the last dialect. */
+export function inNextDialect({ dialect, reasons }: Habits): Habits | undefined {
+  const next = DIALECTS[DIALECTS.indexOf(dialect) + 1];
+  return next && { dialect: next, reasons: reasons || next === "reasoning_low" };
+}
+
+export function outputCap({ reasons }: Habits, answerTokens: number): number {
+  return answerTokens + (reasons ? REASONING_TOKENS : 0);
+}
+
+interface ChatOptions {
+  max_tokens?: number;
+  max_completion_tokens?: number;
+  reasoning_effort?: "none" | "low";
+  temperature?: number;
+}
+
+export function chatOptions({ dialect }: Habits, cap: number): ChatOptions {
+  if (dialect === "classic") return { max_tokens: cap, temperature: 0 };
+  if (dialect === "reasoning_off") return { max_completion_tokens: cap, reasoning_effort: "none", temperature: 0 };
+  return { max_completion_tokens: cap, reasoning_effort: "low" };
+}
+
+/** The rows of one call, by `estimateTokens`. Any model but OpenAI's may be in Ollama, whose default context is 4,096. */
+export function rowTokens({ baseUrl }: Provider, { dialect }: Habits): number {
+  return baseUrl && dialect === "classic" ? 2_400 : 8_000;
+}
+
+/**
+ * Ollama drops the start of a prompt that is too long, instructions and all, and answers anyway. The only sign is a
+ * count of prompt tokens that stops at the size of a context. A whole prompt of just that size looks the same.
+ */
+export function looksTruncated({ baseUrl }: Provider, { dialect }: Habits, promptTokens: unknown): boolean {
+  if (!baseUrl || dialect !== "classic" || typeof promptTokens !== "number") return false;
+  return [2_048, 4_096, 8_192].some((context) => Math.abs(promptTokens - context) <= 2);
+}
