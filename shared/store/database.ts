@@ -23,9 +23,11 @@ export function connect(setting: string, url: string | undefined, endpoint: stri
 }
 
 function isPostgresUrl(url: string): boolean {
-  if (!URL.canParse(url)) return false;
-  const { protocol, username, hostname, pathname } = new URL(url);
-  return /^postgres(ql)?:$/.test(protocol) && username !== "" && hostname !== "" && pathname.length > 1;
+  // As the driver reads it, which is stricter about the host.
+  const asHttp = url.trim().replace(/^postgres(ql)?:/i, "http:");
+  if (asHttp === url.trim() || !URL.canParse(asHttp)) return false;
+  const { username, pathname } = new URL(asHttp);
+  return username !== "" && pathname !== "/";
 }
 
 export function openStore(url: string | undefined, endpoint: string | undefined): Store {
