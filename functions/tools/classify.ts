@@ -39,8 +39,13 @@ export const classify = defineTool({
       .array(z.string().max(MOST_TEXT_CHARACTERS))
       .min(1)
       .max(LIMITS.classifiedTexts)
-      .describe("The first 2,000 characters of each are read."),
-    classifier: z.string().trim().max(200).optional().describe("Its name. Give this or labels."),
+      .describe("The texts to label. The first 2,000 characters of each are read."),
+    classifier: z
+      .string()
+      .trim()
+      .max(200)
+      .optional()
+      .describe("The name of a classifier that the operator set up. Give this or labels."),
     labels: labels.optional().describe('Each label with its description: {"bug": "Reports something broken"}.'),
   }),
   output: z.object({ results: z.array(result).describe("In the order of the texts."), note: z.string().optional() }),

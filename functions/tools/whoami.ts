@@ -19,7 +19,7 @@ export const whoami = defineTool({
     delegate: z.boolean(),
     quota: z
       .record(z.string(), z.object({ limit: z.int(), remaining: z.int(), resets_at: z.string() }))
-      .describe("By limit. Empty for an admin, who has none."),
+      .describe("For each limit, by name: limit, remaining and resets_at. Empty for an admin, who has none."),
   }),
   async run(_input, { env, config, caller, credential, network }) {
     const counters = await readQuota(countersOf(env), callerAccount(config.quotas, caller, network));

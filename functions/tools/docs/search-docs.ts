@@ -20,7 +20,7 @@ export const searchDocs = defineTool({
   title: "Search documentation",
   description:
     "Find passages in one documentation source by meaning and by exact name, best first. Use read_doc for the page " +
-    "around a result, and list_sources for source names. Costs one request, and model tokens to embed the query.",
+    "around a result, and list_sources for source names. Costs one request and one embedding.",
   input: z.object({
     source: z.string().trim().min(1).max(200).describe("Such as postgres_17. Without a version, the highest."),
     query: z

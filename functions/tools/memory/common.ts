@@ -4,6 +4,7 @@ import { type Memory, mayUseMemory, namespaceOf } from "../../../shared/memory/a
 import { name } from "../../../shared/memory/input.ts";
 import { reportedItem } from "../../../shared/memory/report.ts";
 import type { Session } from "../../pipeline/session.ts";
+import { READS } from "../../pipeline/tool.ts";
 import { modelNames } from "../../services/models.ts";
 
 const LONGEST_EMBEDDING_WAIT_MS = 2_000;
@@ -11,8 +12,8 @@ const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[
 
 export const memory = z.string().trim().min(1).max(200).describe("A slug from list_my_memories.");
 export const query = z.string().trim().min(1).max(LIMITS.queryCharacters).describe("A question, words or a name.");
-export const cursor = z.string().max(4_000).optional().describe("The last next_cursor.");
-export const objectClass = name.optional().describe("Where the name is ambiguous.");
+export const cursor = z.string().max(4_000).optional().describe("The last next_cursor, with the same other arguments.");
+export const objectClass = name.optional().describe("The object's class, where its name is ambiguous.");
 
 export const nextCursor = z.string().nullable();
 export const note = z.string().optional();
@@ -41,13 +42,16 @@ function parseInstant(given: string): string | undefined {
   return instant.getUTCFullYear() >= 1 && instant.getUTCFullYear() <= 9999 ? instant.toISOString() : undefined;
 }
 
-export function forReaders({ config, credential }: Session): boolean {
-  return mayUseMemory(config, credential, ["read"]);
-}
+export const READING_TOOL = {
+  family: "memory",
+  annotations: READS,
+  listed: ({ config, credential }: Session): boolean => mayUseMemory(config, credential, ["read"]),
+} as const;
 
-export function forWriters({ config, credential }: Session): boolean {
-  return mayUseMemory(config, credential, ["write", "approve"]);
-}
+export const WRITING_TOOL = {
+  family: "memory",
+  listed: ({ config, credential }: Session): boolean => mayUseMemory(config, credential, ["write", "approve"]),
+} as const;
 
 /** Runs a write, then embeds what it changed. A slow or failing model neither undoes the write nor holds the reply. */
 export async function indexed<Result>(

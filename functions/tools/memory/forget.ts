@@ -3,7 +3,7 @@ import { writableMemory } from "../../../shared/memory/access.ts";
 import { forget as forgetIn } from "../../../shared/memory/forget.ts";
 import { MOST_ITEMS, name, relationshipInput, source, text } from "../../../shared/memory/input.ts";
 import { defineTool } from "../../pipeline/tool.ts";
-import { counts, forWriters, indexed, items, memory, note } from "./common.ts";
+import { counts, indexed, items, memory, note, WRITING_TOOL } from "./common.ts";
 
 const object = z.preprocess(
   (given) => (typeof given === "string" ? { name: given } : given),
@@ -14,20 +14,28 @@ const objectTexts = z
   .max(MOST_ITEMS);
 
 export const forget = defineTool({
+  ...WRITING_TOOL,
   name: "forget",
   title: "Forget",
   description:
-    "Retire facts; as_of still reads them. Unless you may approve, an approved fact stays until an approver agrees. " +
-    "To change a value, use remember. Costs embedding what is retired.",
-  family: "memory",
+    "Retire objects or facts from a memory; as_of still reads them. Unless you may approve, an approved fact stays " +
+    "until an approver agrees. To change a value, use remember. Costs one request, and model tokens to embed what " +
+    "changed.",
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
-  listed: forWriters,
   input: z.object({
     memory,
-    objects: z.array(object).max(MOST_ITEMS).optional().describe("With all their facts."),
-    relationships: z.array(relationshipInput).max(MOST_ITEMS).optional().describe("As remembered."),
-    observations: objectTexts.optional().describe("By exact text."),
-    aliases: objectTexts.optional().describe("Wrong aliases."),
+    objects: z
+      .array(object)
+      .max(MOST_ITEMS)
+      .optional()
+      .describe("Objects to retire, with all their facts and relationships."),
+    relationships: z
+      .array(relationshipInput)
+      .max(MOST_ITEMS)
+      .optional()
+      .describe("Relationships to retire, as they were remembered."),
+    observations: objectTexts.optional().describe("Observations to retire, each by its object and exact text."),
+    aliases: objectTexts.optional().describe("Aliases to retire, each by its object and exact text."),
     source: source.optional().describe("Why, or on whose word."),
   }),
   output: z.object({ retired: items, requested: items, unchanged: items, counts, note }),

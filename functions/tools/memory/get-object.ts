@@ -2,25 +2,23 @@ import { z } from "zod";
 import { readableMemory } from "../../../shared/memory/access.ts";
 import { name } from "../../../shared/memory/input.ts";
 import { getObject as getFrom, objectPosition, objectView } from "../../../shared/memory/object.ts";
-import { defineTool, READS } from "../../pipeline/tool.ts";
-import { asOf, cursor, forReaders, memory, nextCursor, objectClass } from "./common.ts";
+import { defineTool } from "../../pipeline/tool.ts";
+import { asOf, cursor, memory, nextCursor, objectClass, READING_TOOL } from "./common.ts";
 
 export const getObject = defineTool({
+  ...READING_TOOL,
   name: "get_object",
   title: "Get an object",
   description:
-    "Read one object: its facts, its relationships, and who recorded each, when and from what source. " +
-    "Use semantic_search if you do not know its name. Costs one request.",
-  family: "memory",
-  annotations: READS,
-  listed: forReaders,
+    "Read one object of a memory: its facts, its relationships, and who recorded each, when and from what source. " +
+    "If you do not know its name, use semantic_search. Costs one request.",
   input: z.object({
     memory,
     name: name.describe("A name, alias or id."),
     class: objectClass,
     as_of: asOf,
     history: z.boolean().optional().describe("Add replaced and forgotten facts."),
-    relationship: name.optional().describe("Page through this type's members."),
+    relationship: name.optional().describe("A relationship type, to page through all its members."),
     cursor,
   }),
   output: objectView.extend({ next_cursor: nextCursor }),

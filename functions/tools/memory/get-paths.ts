@@ -2,27 +2,25 @@ import { z } from "zod";
 import { readableMemory } from "../../../shared/memory/access.ts";
 import { name } from "../../../shared/memory/input.ts";
 import { path, getPaths as pathsIn } from "../../../shared/memory/paths.ts";
-import { defineTool, READS } from "../../pipeline/tool.ts";
-import { forReaders, memory, note, objectClass } from "./common.ts";
+import { defineTool } from "../../pipeline/tool.ts";
+import { memory, note, objectClass, READING_TOOL } from "./common.ts";
 
 export const getPaths = defineTool({
+  ...READING_TOOL,
   name: "get_paths",
   title: "Get paths",
   description:
-    "Find how two objects are connected, shortest path first, following relationships either way. " +
-    "Use get_object for direct neighbours. Costs one request.",
-  family: "memory",
-  annotations: READS,
-  listed: forReaders,
+    "Find how two objects of a memory are connected, shortest path first, following relationships either way. " +
+    "For direct neighbours, use get_object. Costs one request.",
   input: z.object({
     memory,
-    from: name.describe("A name, alias or id."),
-    to: name.optional().describe("Unset gives what is within reach."),
+    from: name.describe("Where to start: an object's name, alias or id."),
+    to: name.optional().describe("Where to end. Unset gives a path to each object within reach."),
     from_class: objectClass,
     to_class: objectClass,
-    max_depth: z.int().min(1).max(6).default(3).describe("Most steps."),
+    max_depth: z.int().min(1).max(6).default(3).describe("Most relationships in a path."),
     types: z.array(name).max(100).optional().describe("Follow only these relationship types."),
-    limit: z.int().min(1).max(200).default(20).describe("Most paths."),
+    limit: z.int().min(1).max(200).default(20).describe("Most paths to return."),
   }),
   output: z.object({ paths: z.array(path), truncated: z.boolean().describe("There are, or may be, more."), note }),
   run: (input, { store, config, caller }) => pathsIn(store, readableMemory(config, caller, input.memory), input),

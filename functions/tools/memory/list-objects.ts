@@ -3,29 +3,28 @@ import { readableMemory } from "../../../shared/memory/access.ts";
 import { name } from "../../../shared/memory/input.ts";
 import { listedObject, listObjects as listIn, listPosition } from "../../../shared/memory/listing.ts";
 import { status } from "../../../shared/memory/views.ts";
-import { defineTool, READS } from "../../pipeline/tool.ts";
-import { cursor, forReaders, memory, nextCursor, note } from "./common.ts";
+import { defineTool } from "../../pipeline/tool.ts";
+import { cursor, memory, nextCursor, note, READING_TOOL } from "./common.ts";
 
 const MOST_CONDITIONS = 20;
 
 export const listObjects = defineTool({
+  ...READING_TOOL,
   name: "list_objects",
   title: "List objects",
   description:
-    "List and count a memory's objects by class or property. Use semantic_search to look by meaning. Costs one request.",
-  family: "memory",
-  annotations: READS,
-  listed: forReaders,
+    "List a memory's objects in order of name, filtered by class or exact property values, with their exact total. " +
+    "To look by meaning, use semantic_search. Costs one request.",
   input: z.object({
     memory,
-    class: name.optional().describe("Subclasses are included."),
+    class: name.optional().describe("Only this class and its subclasses."),
     where: z
       .record(z.string(), z.unknown())
       .refine((where) => Object.keys(where).length <= MOST_CONDITIONS, `Give at most ${MOST_CONDITIONS} properties.`)
       .optional()
-      .describe("Properties and the values they must equal."),
-    status: status.optional().describe("Unset is both."),
-    limit: z.int().min(1).max(200).default(50).describe("Most objects."),
+      .describe('Properties and the values they must equal: {"city": "Oslo"}.'),
+    status: status.optional().describe("Only objects of this status. Unset is both."),
+    limit: z.int().min(1).max(200).default(50).describe("Most objects on a page."),
     cursor,
   }),
   output: z.object({ objects: z.array(listedObject), total: z.int(), next_cursor: nextCursor, note }),

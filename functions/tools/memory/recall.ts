@@ -1,22 +1,20 @@
 import { z } from "zod";
 import { readableMemory } from "../../../shared/memory/access.ts";
 import { recalledFact, recall as recallFrom } from "../../../shared/memory/recall.ts";
-import { defineTool, READS } from "../../pipeline/tool.ts";
-import { asOf, forReaders, memory, note, query } from "./common.ts";
+import { defineTool } from "../../pipeline/tool.ts";
+import { asOf, memory, note, query, READING_TOOL } from "./common.ts";
 
 export const recall = defineTool({
+  ...READING_TOOL,
   name: "recall",
   title: "Recall facts",
   description:
-    "Get short dated facts that bear on a question, best first, within a token budget. " +
-    "Use semantic_search to find objects. Costs one embedding.",
-  family: "memory",
-  annotations: READS,
-  listed: forReaders,
+    "Answer a question from a memory: short dated facts, best first, within a token budget. An unapproved fact is " +
+    "only its writer's claim. To find objects instead, use semantic_search. Costs one request and one embedding.",
   input: z.object({
     memory,
     query,
-    max_tokens: z.int().min(1).max(20_000).default(1_500).describe("The budget."),
+    max_tokens: z.int().min(1).max(20_000).default(1_500).describe("About how long the result may be."),
     as_of: asOf,
   }),
   output: z.object({ facts: z.array(recalledFact), truncated: z.boolean().describe("More did not fit."), note }),

@@ -4,31 +4,38 @@ import { classInput, MOST_ITEMS, objectInput, relationshipInput, source } from "
 import { remember as rememberIn } from "../../../shared/memory/remember.ts";
 import { status } from "../../../shared/memory/views.ts";
 import { defineTool } from "../../pipeline/tool.ts";
-import { counts, forWriters, indexed, items, memory, note } from "./common.ts";
+import { counts, indexed, items, memory, note, WRITING_TOOL } from "./common.ts";
 
 export const remember = defineTool({
+  ...WRITING_TOOL,
   name: "remember",
   title: "Remember",
   description:
-    "Add to a memory: all or nothing, safe to repeat. Unapproved unless you may approve. " +
-    "Use forget to retire facts. Costs embedding what is new.",
-  family: "memory",
+    "Add objects, facts and relationships to a memory: all or nothing, and safe to repeat. A new description or " +
+    "property replaces the old, which stays in the history. Writes are unapproved unless you may approve. To " +
+    "retire facts, use forget. Costs one request, and model tokens to embed what is new.",
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
-  listed: forWriters,
   input: z.object({
     memory,
-    classes: z.array(classInput).max(MOST_ITEMS).optional().describe("An unknown class is created anyway."),
+    classes: z
+      .array(classInput)
+      .max(MOST_ITEMS)
+      .optional()
+      .describe("Only to describe a class or give it a parent: an unknown class is created anyway."),
     objects: z
       .array(objectInput)
       .max(MOST_ITEMS)
       .optional()
-      .describe("Merged by class and name or alias. An observation is one short fact. A null property is removed."),
+      .describe(
+        "Merged by class and name or alias; a new one needs its class. An observation is one short fact. " +
+          "A null property is removed.",
+      ),
     relationships: z
       .array(relationshipInput)
       .max(MOST_ITEMS)
       .optional()
-      .describe("Both ends must exist, or be in objects."),
-    source: source.optional().describe("Where this came from."),
+      .describe("Such as Ada works_at Acme. Both ends must exist, or be in objects."),
+    source: source.optional().describe("Where this came from, such as a URL or a meeting."),
   }),
   output: z.object({
     status,

@@ -18,7 +18,7 @@ export const describeTables = defineTool({
   title: "Describe tables",
   description:
     "List the tables you may read or, with names, get their full DDL. To find the tables for a question, use " +
-    "select_schema. Costs one request and no model tokens.",
+    "select_schema. Costs one request.",
   annotations: READS,
   input: z.object({
     names: z.array(z.string().max(300)).max(100).optional().describe("Tables, as schema.table. Leave out to list."),

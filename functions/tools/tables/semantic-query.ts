@@ -21,7 +21,8 @@ export const semanticQuery = defineTool({
   description:
     "Run a SELECT as run_query does, then have a model read one text column: keep the rows that meet a criterion, or " +
     "extract an answer from each. Reads up to 200 rows a call, so narrow them with WHERE, and ORDER BY a key to page. " +
-    "If SQL alone can decide, use run_query. Costs model tokens for each row, and sends that column to the model.",
+    "If SQL alone can decide, use run_query. Costs one request and model tokens for each row, and sends that column " +
+    "to the model.",
   annotations: { ...READS, idempotentHint: false, openWorldHint: true },
   listed: (session) => isSwitchedOn(session.env) && TABLES_TOOL.listed(session),
   input: z
