@@ -29,7 +29,7 @@ export interface ScriptedProvider {
   delayMs: number;
   /** A string is the model's answer, an object is that answer as JSON, and a Response is the whole HTTP reply. */
   onChat: (request: ChatRequest) => Awaitable<string | object | Response>;
-  onEmbed: (texts: string[]) => Awaitable<number[][] | Response>;
+  onEmbed: (texts: string[], model: string) => Awaitable<number[][] | Response>;
   /** Answers the next `count` requests (Infinity for all) with an HTTP error. */
   failNext(count: number, status?: number): void;
   /** Restores the default handlers, and empties the log. */
@@ -76,7 +76,7 @@ export async function startScriptedProvider(): Promise<ScriptedProvider> {
   }
 
   async function embed({ model, input }: ProviderRequest["body"]) {
-    const vectors = await provider.onEmbed([input].flat());
+    const vectors = await provider.onEmbed([input].flat(), model);
     if (vectors instanceof Response) return vectors;
     const data = vectors.map((embedding, index) => ({ object: "embedding", index, embedding }));
     const usage = { prompt_tokens: tokens(input), total_tokens: tokens(input) };
