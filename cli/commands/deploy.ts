@@ -1,9 +1,53 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { GateError } from "../../shared/errors.ts";
+import { repeated } from "../arguments.ts";
 import { askDoctor, describeFindings } from "../doctor.ts";
 import { print } from "../output.ts";
 import { targetOf } from "../target.ts";
 
+interface DeployOptions {
+  settings?: string;
+  name: string;
+  region?: string;
+  unset?: string[];
+  dryRun?: boolean;
+  url?: string;
+  key?: string;
+}
+
 export function addDeployCommands(program: Command): void {
+  program
+    .command("deploy")
+    .description("put askgate on Cloudflare, or update it there: migrations, KV, secrets, placement and a smoke test")
+    .option("--settings <file>", "NAME=value lines, which outrank the environment")
+    .option("--name <name>", "the Worker's name", workerName, "askgate")
+    .option("--region <region>", "where it runs, as aws:us-east-1, or none (default: the store's region)", region)
+    .option("--unset <setting>", "remove a setting that an earlier run stored (repeatable)", repeated)
+    .option("--dry-run", "show the plan and build the bundle, with no login")
+    .action(async (_options, command: Command) => {
+      const options = command.optsWithGlobals<DeployOptions>();
+      const { readSettings, regionOf } = await import("../deploy/settings.ts");
+      const { name, unset = [], key } = options;
+      const url = options.url && (await targetOf(command)).url;
+      const settings = await readSettings(options.settings);
+      const conflict = unset.find((setting) => settings.worker[setting]);
+      if (conflict) throw new GateError("invalid_input", `${conflict} is both set and named by --unset. Drop one.`);
+      const region = options.region === "none" ? null : (options.region ?? regionOf(settings.worker.DATABASE_URL));
+      const plan = { ...settings, name, region, unset };
+
+      // An orderly exit removes the temporary folder, which holds the secrets during the upload.
+      for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => process.exit(130));
+      if (options.dryRun) {
+        const { describeDryRun, dryRun } = await import("../deploy/plan.ts");
+        const result = await dryRun(plan);
+        return print(command, result, describeDryRun(result));
+      }
+      const { deploy, describeDeployment } = await import("../deploy/deploy.ts");
+      const deployment = await deploy(plan, { url, key });
+      print(command, deployment, describeDeployment(deployment));
+      if (!deployment.ok) process.exitCode = 1;
+    });
+
   program
     .command("doctor")
     .description("check a running askgate, and name the cause and the cure of each problem")
@@ -12,4 +56,14 @@ export function addDeployCommands(program: Command): void {
       print(command, report, describeFindings(report.findings));
       if (!report.ok) process.exitCode = 1;
     });
+}
+
+function workerName(text: string): string {
+  if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text)) return text;
+  throw new InvalidArgumentError("Use at most 63 lower-case letters and digits, with dashes between them.");
+}
+
+function region(text: string): string {
+  if (/^(none|(aws|azure|gcp):[a-z0-9-]+)$/.test(text)) return text;
+  throw new InvalidArgumentError("Write a cloud and a region, such as aws:eu-central-1, or none.");
 }

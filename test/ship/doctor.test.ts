@@ -222,10 +222,10 @@ describe("settings", () => {
 
   test("that lead to no database", async () => {
     const wrongPassword = gate.settings.DATABASE_URL.replace(/:[^:@]+@/, ":not-the-password@");
-    await gate.restart({ DATABASE_URL: wrongPassword, DATA_DATABASE_URL: wrongPassword });
+    await gate.restart({ DATABASE_URL: wrongPassword, DATA_DATABASE_URL: "postgres://a:hun/ter2@host/db" });
     expect(await problems()).toEqual([
       failure("store", /login in DATABASE_URL was refused/, /connection string/),
-      failure("data login", /login in DATA_DATABASE_URL was refused/, /connection string/),
+      failure("data login", /^DATA_DATABASE_URL is not a Postgres URL/, /connection string/),
     ]);
   });
 });

@@ -1,0 +1,98 @@
+import { randomToken } from "../../shared/crypto.ts";
+import type { Diagnosis } from "../../shared/doctor/diagnosis.ts";
+import { GateError } from "../../shared/errors.ts";
+import { shellWord } from "../../shared/shell.ts";
+import { describeFindings } from "../doctor.ts";
+import { type Wrangler, withWrangler } from "../local/worker/wrangler.ts";
+import { migrateStore } from "../migrations.ts";
+import { plural, warn } from "../output.ts";
+import type { Target } from "../target.ts";
+import { deleteSecret, ensureNamespace, listSecrets, upload } from "./cloudflare.ts";
+import { keyFileOf, readKey, saveKey } from "./key-file.ts";
+import { describeSettings, namespaceTitle, type Plan, placementOf } from "./plan.ts";
+import { settingProblems } from "./settings.ts";
+import { smokeTest } from "./smoke-test.ts";
+
+interface Uploaded {
+  url: string;
+  migrations: string[];
+  /** The first admin key, if this machine knows it. */
+  key: string | undefined;
+  keyFile: string;
+  keyIsNew: boolean;
+}
+
+export interface Deployment {
+  /** The smoke test passed. */
+  ok: boolean;
+  name: string;
+  url: string;
+  region: string | null;
+  /** Those that this run applied. */
+  migrations: string[];
+  /** Where the URL and the first admin key are kept. */
+  key_file: string | null;
+  /** Null without an admin key. */
+  findings: Diagnosis[] | null;
+}
+
+/** Every step finds what an earlier run left, so a failed run is finished by another. `given` steers the smoke test. */
+export async function deploy(plan: Plan, given: Partial<Target>): Promise<Deployment> {
+  const problems = settingProblems(plan.worker);
+  if (problems.length > 0) {
+    throw new GateError("invalid_input", problems.join("\n"), {
+      hint: "Settings come from the environment, or from --settings FILE. Nothing was changed.",
+    });
+  }
+  const uploaded = await withWrangler({ env: plan.cloudflare }, (wrangler) => publish(wrangler, plan));
+  const { migrations, key, keyFile, keyIsNew } = uploaded;
+  const url = given.url ?? uploaded.url;
+  if (key) saveKey(keyFile, key, url);
+
+  warn(`Uploaded to ${uploaded.url}. Testing ${url}`);
+  const report = await smokeTest({ url, key: given.key ?? key ?? (process.env.ASKGATE_KEY || undefined) }, keyIsNew);
+  const { name, region } = plan;
+  const findings = report?.findings ?? null;
+  return { ok: report?.ok ?? true, name, url, region, migrations, key_file: key ? keyFile : null, findings };
+}
+
+async function publish(wrangler: Wrangler, plan: Plan): Promise<Uploaded> {
+  const { name, worker, unset } = plan;
+  warn(`Deploying ${name}, with ${describeSettings(plan)}`);
+  await wrangler.configure({ name });
+  const existing = await listSecrets(wrangler);
+  const kept = existing.filter((secret) => !worker[secret] && !unset.includes(secret));
+  if (kept.length > 0) warn(`Keeping ${kept.join(", ")}`);
+
+  // Before the upload, since the running Worker can use a newer store, but a new Worker cannot use an older one.
+  const migrations = await migrateStore(worker.DATABASE_URL, worker.ASKGATE_NEON_ENDPOINT);
+  warn(migrations.length > 0 ? `Applied ${plural(migrations.length, "migration")}` : "The store is up to date");
+  const id = await ensureNamespace(wrangler, namespaceTitle(plan));
+
+  const secrets = { ...worker };
+  const keyFile = keyFileOf(name, id);
+  const lacks = (secret: string): boolean => !worker[secret] && !existing.includes(secret);
+  if (lacks("ASKGATE_SECRET")) secrets.ASKGATE_SECRET = randomToken(32);
+  if (lacks("ASKGATE_ADMIN_KEY")) {
+    // Saved first: an upload can take effect and still be reported as failed.
+    secrets.ASKGATE_ADMIN_KEY = readKey(keyFile) ?? `agk_${randomToken(32)}`;
+    saveKey(keyFile, secrets.ASKGATE_ADMIN_KEY);
+    warn(`The first admin key is in ${keyFile}`);
+  }
+
+  warn(`Uploading the Worker${plan.region ? `, to run near ${plan.region}` : ""}`);
+  await wrangler.configure({ name, ...placementOf(plan), kv_namespaces: [{ binding: "OAUTH_KV", id }] });
+  const url = await upload(wrangler, secrets);
+  for (const secret of unset.filter((unwanted) => existing.includes(unwanted))) await deleteSecret(wrangler, secret);
+  const key = secrets.ASKGATE_ADMIN_KEY ?? readKey(keyFile);
+  return { url, migrations, key, keyFile, keyIsNew: "ASKGATE_ADMIN_KEY" in secrets };
+}
+
+export function describeDeployment({ ok, url, key_file, findings }: Deployment): string {
+  return [
+    findings ? describeFindings(findings) : "The doctor was not asked, for want of an admin key. Pass one with --key.",
+    "",
+    ok ? `askgate is running at ${url}/mcp` : `askgate is deployed at ${url}, but has a problem to mend.`,
+    ...(key_file ? [`To point the commands at it:  . ${shellWord(key_file)}`] : []),
+  ].join("\n");
+}

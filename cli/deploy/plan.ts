@@ -1,0 +1,83 @@
+import { withWrangler } from "../local/worker/wrangler.ts";
+import { readMigrations } from "../migrations.ts";
+import { plural } from "../output.ts";
+import { buildOnly } from "./cloudflare.ts";
+import { type GivenSettings, settingProblems } from "./settings.ts";
+
+export interface Plan extends GivenSettings {
+  name: string;
+  region: string | null;
+  unset: string[];
+}
+
+export interface DryRun {
+  dry_run: true;
+  name: string;
+  region: string | null;
+  steps: string[];
+  /** Names only. */
+  settings: string[];
+  missing: string[];
+  /** What would stop a real run. */
+  problems: string[];
+  bundle: string;
+}
+
+/** Besides the store, which is required. */
+const USUAL_SETTINGS: Record<string, string> = {
+  DATA_DATABASE_URL: "there will be no tables",
+  OPENAI_API_KEY: "there will be no models",
+};
+
+export function namespaceTitle({ name }: Plan): string {
+  return `${name}-oauth-kv`;
+}
+
+export function placementOf({ region }: Plan): { placement?: { region: string } } {
+  return region ? { placement: { region } } : {};
+}
+
+/** Each setting's name, and whether a stray variable of the shell gave it. */
+export function describeSettings({ worker, fromEnvironment }: Plan): string {
+  const names = Object.keys(worker).sort();
+  const described = names.map((name) => (fromEnvironment.includes(name) ? `${name} (from the environment)` : name));
+  return described.join(", ") || "none";
+}
+
+/** Builds the bundle, and asks nothing of Cloudflare or the databases. */
+export async function dryRun(plan: Plan): Promise<DryRun> {
+  const { name, region, worker, unset } = plan;
+  const bundle = await withWrangler({}, async (wrangler) => {
+    await wrangler.configure({ name, ...placementOf(plan) });
+    return buildOnly(wrangler);
+  });
+  const toMake = ["ASKGATE_ADMIN_KEY", "ASKGATE_SECRET"].filter((secret) => !worker[secret]);
+  const steps = [
+    `Apply whichever of the ${plural((await readMigrations()).length, "migration")} the store lacks.`,
+    `Find or make the KV namespace ${namespaceTitle(plan)}.`,
+    toMake.length > 0 && `Make, unless the Worker has them: ${toMake.join(", ")}.`,
+    `Upload the Worker ${name}, placed ${region ? `near ${region}` : "near each caller"}.`,
+    `Store as its secrets: ${describeSettings(plan)}.`,
+    unset.length > 0 && `Remove: ${unset.join(", ")}.`,
+    "Run the smoke test: health, doctor and an MCP call.",
+  ].filter((step) => typeof step === "string");
+  const given = (setting: string): boolean =>
+    Boolean(worker[setting] || (setting === "OPENAI_API_KEY" && worker.OPENAI_BASE_URL));
+  const missing = ["DATABASE_URL", ...Object.keys(USUAL_SETTINGS)].filter((setting) => !given(setting));
+  const settings = Object.keys(worker).sort();
+  return { dry_run: true, name, region, steps, settings, missing, problems: settingProblems(worker), bundle };
+}
+
+export function describeDryRun({ steps, missing, problems, bundle }: DryRun): string {
+  const notes = missing.flatMap((name) =>
+    USUAL_SETTINGS[name] ? `${name} is not set. Unless the Worker has it already, ${USUAL_SETTINGS[name]}.` : [],
+  );
+  return [
+    "A real run would:",
+    ...steps.map((step, index) => `  ${index + 1}. ${step}`),
+    `The bundle builds: ${bundle}.`,
+    ...notes,
+    ...problems.map((problem) => `Mend first: ${problem}`),
+    "Nothing was changed.",
+  ].join("\n");
+}
