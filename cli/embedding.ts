@@ -4,6 +4,7 @@ import type { EmbeddingProgress } from "../shared/search/pending.ts";
 import { callAdmin } from "./client.ts";
 import { warn } from "./output.ts";
 import { startProgress } from "./progress.ts";
+import { withRetries } from "./retry.ts";
 import type { Target } from "./target.ts";
 
 const POLL_MS = 300;
@@ -14,12 +15,21 @@ const LONGEST_WAIT_MS = 90_000;
  * Embeds, step by step, what has no vector in `namespace` (unset is the whole store). A model that is off
  * or down gets a warning, not an error: keywords find the text meanwhile.
  */
-export async function finishEmbedding(target: Target, namespace?: string): Promise<{ complete: boolean }> {
+export function finishEmbedding(target: Target, namespace?: string): Promise<{ complete: boolean }> {
+  return embedInSteps(() => callAdmin(target, "embeddings/step", { namespace }));
+}
+
+/** The same for what waits for a move's new model. */
+export function finishMove(target: Target): Promise<{ complete: boolean }> {
+  return embedInSteps(() => callAdmin(target, "embeddings/move/step", {}));
+}
+
+async function embedInSteps(step: () => Promise<EmbeddingProgress>): Promise<{ complete: boolean }> {
   const progress = startProgress("Embedding");
   let total = 0;
   try {
     for (;;) {
-      const { embedded, pending, wait_ms } = await step(target, namespace);
+      const { embedded, pending, wait_ms } = await withRetries(step, afterTimeout);
       if (pending === 0 || wait_ms > LONGEST_WAIT_MS) return { complete: pending === 0 };
       total = Math.max(total, pending + embedded);
       progress.update(total - pending, total);
@@ -36,10 +46,6 @@ export async function finishEmbedding(target: Target, namespace?: string): Promi
 }
 
 /** A busy model may time out once, which should not end a long import. */
-function step(target: Target, namespace: string | undefined): Promise<EmbeddingProgress> {
-  const attempt = (): Promise<EmbeddingProgress> => callAdmin(target, "embeddings/step", { namespace });
-  return attempt().catch((error: unknown) => {
-    if (error instanceof GateError && error.code === "timeout") return attempt();
-    throw error;
-  });
+function afterTimeout({ code }: GateError, attempt: number): number | undefined {
+  return code === "timeout" && attempt === 1 ? 0 : undefined;
 }

@@ -12,6 +12,7 @@ import type { AppEnv } from "./pipeline/app.ts";
 import { limitBody } from "./pipeline/body.ts";
 import { errorResponse, reportFailure } from "./pipeline/failures.ts";
 import { checkOrigin } from "./pipeline/origin.ts";
+import { withRequestId } from "./pipeline/request-id.ts";
 import { toolHandler } from "./pipeline/tool-handler.ts";
 import { tools } from "./tools/index.ts";
 
@@ -23,7 +24,7 @@ const app = new Hono<AppEnv>({ strict: false });
 
 app.use(async (c, next) => {
   c.set("requestId", crypto.randomUUID());
-  await next();
+  await withRequestId(c.var.requestId, next);
   c.header("X-Request-Id", c.var.requestId);
 });
 app.use(checkOrigin);

@@ -1,6 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { matchedRoutes, routePath } from "hono/route";
 import { GateError } from "../../shared/errors.ts";
+import { storeFailure } from "../../shared/store/failures.ts";
 import { admit } from "../pipeline/admit.ts";
 import { audit } from "../pipeline/audit.ts";
 import { openSession } from "../pipeline/session.ts";
@@ -22,6 +23,6 @@ export const requireAdmin: MiddlewareHandler<AdminEnv> = async (c, next) => {
   }
   c.set("session", session);
   await next();
-  const failure = c.error instanceof GateError ? c.error.code : "internal";
+  const failure = c.error instanceof GateError ? c.error.code : (storeFailure(c.error)?.code ?? "internal");
   audit(session, { action, startedAt, outcome: c.error ? failure : "ok" });
 };

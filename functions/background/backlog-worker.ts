@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
-import { DATABASE_TIMEOUT_MS } from "../../shared/store/database.ts";
+import { DATABASE_TIMEOUT_MS } from "../../shared/store/transport.ts";
 import { reportFailure } from "../pipeline/failures.ts";
+import { currentRequestId, withRequestId } from "../pipeline/request-id.ts";
 
 /** By then, the write that followed a prompt has either committed or been given up. */
 const SETTLED_MS = DATABASE_TIMEOUT_MS + 5_000;
@@ -24,7 +25,11 @@ export abstract class BacklogWorker<Env> extends DurableObject<Env> {
     if (alarm === null || alarm > due) await this.ctx.storage.setAlarm(due);
   }
 
-  override async alarm(): Promise<void> {
+  override alarm(): Promise<void> {
+    return withRequestId(`alarm-${crypto.randomUUID()}`, () => this.#work());
+  }
+
+  async #work(): Promise<void> {
     const { storage } = this.ctx;
     const startedAt = Date.now();
     // Assume that this pass will fail, since the platform retries a failed alarm only six times.
@@ -36,7 +41,7 @@ export abstract class BacklogWorker<Env> extends DurableObject<Env> {
     try {
       wait = await this.pass();
     } catch (error) {
-      reportFailure(error, `alarm-${crypto.randomUUID()}`);
+      reportFailure(error, currentRequestId());
       return;
     }
     storage.kv.delete("failures");

@@ -12,9 +12,11 @@ import { sendDueCallbacks } from "../../shared/hooks/callbacks.ts";
 import { callerOf, findWebhook, type NamedWebhook } from "../../shared/hooks/rules.ts";
 import { query, type Store } from "../../shared/store/database.ts";
 import { configuration } from "../../shared/store/schema/config.ts";
+import { type StoreState, storeState } from "../../shared/store/state.ts";
 import type { Env } from "../env.ts";
 import { vaultOf } from "../hooks/services.ts";
 import { reportFailure } from "../pipeline/failures.ts";
+import { currentRequestId } from "../pipeline/request-id.ts";
 import { modelsOf } from "../services/models.ts";
 import { countersOf } from "../services/stores.ts";
 import { BacklogWorker } from "./backlog-worker.ts";
@@ -32,18 +34,24 @@ export class WebhookWorker extends BacklogWorker<Env> {
   protected async pass(): Promise<number | null> {
     const vault = vaultOf(this.env);
     const { store } = vault;
-    const [applied] = await query<{ document: Config; at: string }>(
+    const [applied] = await query<{ document: Config; at: string; state: StoreState }>(
       store,
-      sql`SELECT document, applied_at::text AS at FROM ${configuration}`,
+      sql`SELECT document, applied_at::text AS at, ${storeState} AS state FROM ${configuration}`,
     );
-    if (!applied) return null;
+    // The end of an import wakes it.
+    if (!applied || applied.state.importing) return null;
     const config = configFrom(applied.document);
     const webhook = findWebhook(config, this.ctx.storage.kv.get<string>("webhook") ?? "");
     // Its events keep, and an `apply` that brings it back wakes it.
     if (!webhook) return null;
 
     await rereadDue(store, webhook);
-    await classifyDue(store, webhook, (texts) => this.#classify(store, config, webhook, texts), applied.at);
+    await classifyDue(
+      store,
+      webhook,
+      (texts) => this.#classify(store, config, applied.state, webhook, texts),
+      applied.at,
+    );
     await sendDueCallbacks(vault, webhook);
     return timeToNextWork(store, webhook.name);
   }
@@ -52,18 +60,19 @@ export class WebhookWorker extends BacklogWorker<Env> {
   async #classify(
     store: Store,
     config: Config,
+    { servingModel }: StoreState,
     webhook: NamedWebhook,
     texts: string[],
   ): Promise<(Result | GateError)[]> {
     const startedAt = Date.now();
-    const requestId = `alarm-${crypto.randomUUID()}`;
+    const requestId = currentRequestId();
     const caller = callerOf(webhook);
     const accounts = [callerAccount(config.quotas, caller, ""), totalAccount(config.quotas, caller)];
     const meter = new TokenMeter(countersOf(this.env), accounts);
     // `use` says who may call the tool. Naming the classifier is the operator's leave for a webhook.
     const classifier = resolveClassifier(config, webhook.classifier, { ...caller, admin: true });
     const outcomes: (Result | GateError)[] = await classifyTexts(
-      { store, ...modelsOf(this.env, meter) },
+      { store, ...modelsOf(this.env, meter, servingModel) },
       classifier,
       texts,
     ).then(

@@ -7,6 +7,7 @@ import { findWebhook } from "../../shared/hooks/rules.ts";
 import { decryptSecrets, encryptedSecrets } from "../../shared/hooks/secrets.ts";
 import { log } from "../../shared/log.ts";
 import { queryOne } from "../../shared/store/database.ts";
+import { refuseWhileImporting, type StoreState, storeState } from "../../shared/store/state.ts";
 import type { AppContext } from "../pipeline/app.ts";
 import { reportFailure } from "../pipeline/failures.ts";
 import { vaultOf, wakeWebhooks } from "./services.ts";
@@ -33,10 +34,11 @@ async function receive(c: AppContext, name: string): Promise<Response> {
   const delivery = { headers: c.req.header(), body: new Uint8Array(await c.req.arrayBuffer()) };
   if (!slug.safeParse(name).success) throw unknownWebhook();
   const vault = vaultOf(c.env);
-  const stored = await queryOne<{ config: Config | null; secrets: string[] }>(
+  const stored = await queryOne<{ config: Config | null; secrets: string[]; state: StoreState }>(
     vault.store,
-    sql`SELECT ${storedConfig} AS config, ${encryptedSecrets(name, "events")} AS secrets`,
+    sql`SELECT ${storedConfig} AS config, ${encryptedSecrets(name, "events")} AS secrets, ${storeState} AS state`,
   );
+  refuseWhileImporting(stored.state);
   const webhook = findWebhook(configFrom(stored.config), name);
   if (!webhook) throw unknownWebhook();
 

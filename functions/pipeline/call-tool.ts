@@ -3,6 +3,7 @@ import type { Caller } from "../../shared/access/caller.ts";
 import { actAs } from "../../shared/access/delegation.ts";
 import { admitRequest, TokenMeter } from "../../shared/access/quota.ts";
 import { cursorsFor } from "../../shared/cursors.ts";
+import { refuseWhileImporting } from "../../shared/store/state.ts";
 import { modelsOf } from "../services/models.ts";
 import { countersOf } from "../services/stores.ts";
 import { admit } from "./admit.ts";
@@ -24,6 +25,7 @@ export async function callTool(tool: Tool, given: unknown, session: Session, sta
   const own = await admit(session, tool.name);
   let meter: TokenMeter | undefined;
   try {
+    refuseWhileImporting(session.state);
     const call = tool.prepare(given);
     const caller: Caller =
       standIn ??
@@ -43,7 +45,7 @@ export async function callTool(tool: Tool, given: unknown, session: Session, sta
 
     return await call.run({
       ...session,
-      ...modelsOf(env, meter),
+      ...modelsOf(env, meter, session.state.servingModel),
       caller,
       cursors: cursorsFor(env.ASKGATE_SECRET, [tool.name, caller.principal, caller.roles.toSorted(), caller.admin]),
       prefetched: tool.prefetch && session.prefetches.get(tool.prefetch),

@@ -1,28 +1,18 @@
+import { describeError } from "../../shared/describe-error.ts";
 import { GateError, HTTP_STATUS } from "../../shared/errors.ts";
 import { log } from "../../shared/log.ts";
-import { postgresError, storeFailure } from "../../shared/store/failures.ts";
+import { storeFailure } from "../../shared/store/failures.ts";
 
 /** The one place that decides what a caller is told about a failure, and what the operator's log gets. */
 export function reportFailure(error: unknown, requestId: string): GateError {
   if (error instanceof GateError) return error;
-  log("error", "failure", { request_id: requestId, ...describe(error) });
+  log("error", "failure", { request_id: requestId, ...describeError(error) });
   return (
     storeFailure(error) ??
     new GateError("internal", `Something went wrong on our side. Give the operator this request id: ${requestId}.`, {
       request_id: requestId,
     })
   );
-}
-
-function describe(error: unknown): Record<string, unknown> {
-  const database = postgresError(error);
-  if (database) {
-    // The message of a data exception quotes the value.
-    return { sqlstate: database.code, reason: database.code?.startsWith("22") ? database.routine : database.message };
-  }
-  // A wrapper's message can hold a statement's parameters.
-  const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
-  return { reason: cause instanceof Error ? cause.stack : String(cause) };
 }
 
 export function errorResponse(error: GateError): Response {

@@ -4,6 +4,7 @@ import { bearerProof, type FirstAdmin, identify, keyReference, type Proof } from
 import { clientNetwork } from "../../shared/access/network.ts";
 import type { Config } from "../../shared/config/schema.ts";
 import type { Store } from "../../shared/store/database.ts";
+import { type StoreState, storeState } from "../../shared/store/state.ts";
 import type { Env } from "../env.ts";
 import { type Indexing, indexingFor } from "../services/indexing.ts";
 import { storeOf } from "../services/stores.ts";
@@ -18,6 +19,7 @@ export interface Session {
   /** Where the request came from, for anonymous quotas. */
   network: string;
   config: Config;
+  state: StoreState;
   store: Store;
   indexing: Indexing;
   /** The value of each expression that `openSession` was given. */
@@ -38,7 +40,7 @@ export async function openSession<E extends AppEnv>(
   const { credential, config, prefetched } = await identify(store, {
     proof: proof ?? bearerProof(c.req.header("Authorization")),
     firstAdmin: firstAdminOf(env),
-    prefetch,
+    prefetch: [...prefetch, storeState],
   });
   return {
     env,
@@ -46,6 +48,7 @@ export async function openSession<E extends AppEnv>(
     credential,
     network: clientNetwork(c.req.header("CF-Connecting-IP")),
     config,
+    state: prefetched.at(-1) as StoreState,
     store,
     indexing: indexingFor(env, store, config),
     prefetches: new Map(prefetch.map((expression, index) => [expression, prefetched[index]])),

@@ -1,42 +1,110 @@
+import { waitUntil } from "cloudflare:workers";
 import { callerAccount, totalAccount } from "../../shared/access/accounts.ts";
 import type { Caller } from "../../shared/access/caller.ts";
 import { TokenMeter } from "../../shared/access/quota.ts";
+import { type Call, INDEXING, recordCall } from "../../shared/audit/record.ts";
 import type { Config } from "../../shared/config/schema.ts";
 import { GateError } from "../../shared/errors.ts";
 import type { Embedder } from "../../shared/models/embedder.ts";
-import { type EmbeddingProgress, embedPending, type PendingScope } from "../../shared/search/pending.ts";
+import { askObject } from "../../shared/objects.ts";
+import { readMove, switchIfComplete } from "../../shared/search/move.ts";
+import {
+  type EmbeddingProgress,
+  embedPending,
+  type PendingScope,
+  SET_ASIDE_SECONDS,
+} from "../../shared/search/pending.ts";
+import { type ReembedPlan, startReembedding } from "../../shared/search/reembed.ts";
 import type { Store } from "../../shared/store/database.ts";
 import type { Env } from "../env.ts";
+import { reportFailure } from "../pipeline/failures.ts";
+import { currentRequestId } from "../pipeline/request-id.ts";
 import { modelNames, modelsOf } from "./models.ts";
 import { countersOf } from "./stores.ts";
 
 /** Long enough for the writer to embed its own entries first. */
 const INDEXER_DELAY_MS = 3_000;
 
-/** How index entries get their vectors. */
+/** How index entries get their vectors. All but `arm` throw `disabled` without an embedding model. */
 export interface Indexing {
   /** Call before writing entries. Whatever the writer then leaves without a vector gets one in the background. */
   arm(): Promise<void>;
-  /** Embeds one batch now. Throws `disabled` without an embedding model. */
+  /** Embeds one batch now. */
   step(scope: PendingScope): Promise<EmbeddingProgress>;
+  /** Starts or resumes the move to `model`, which is the setting by default. */
+  reembed(model?: string): Promise<ReembedPlan>;
+  /** Embeds one batch for a move. After the last, its model serves, provided that the setting names it. */
+  stepMove(): Promise<EmbeddingProgress>;
 }
 
 export function indexingFor(env: Env, store: Store, { quotas }: Config): Indexing {
-  const embedderFor = (payer: Caller | null): Embedder => {
+  function setting(): string {
+    const { embed } = modelNames(env);
+    if (embed) return embed;
+    throw new GateError("disabled", "This server has no embedding model, so search uses keywords only.");
+  }
+
+  /** Each of its calls is an audit record of the payer's. */
+  function embedderFor(payer: Caller | null, named: string | null): Embedder {
+    const model = named ?? setting();
     // The operator's own imports draw on no quota. Anonymous writers share one, as their address is not kept.
     const accounts = payer ? [callerAccount(quotas, payer, "writers"), totalAccount(quotas, payer)] : [];
-    const { embedder } = modelsOf(env, new TokenMeter(countersOf(env), accounts));
-    if (!embedder) throw new GateError("disabled", "This server has no embedding model, so search uses keywords only.");
-    return embedder;
-  };
+    const { principal, roles } = payer ?? { principal: INDEXING.principal, roles: [] };
+    return {
+      model,
+      async embed(...call) {
+        const [meter, requestId, startedAt] = [
+          new TokenMeter(countersOf(env), accounts),
+          currentRequestId(),
+          Date.now(),
+        ];
+        let outcome: Call["outcome"] = "ok";
+        try {
+          return await (modelsOf(env, meter, model).embedder as Embedder).embed(...call);
+        } catch (error) {
+          outcome = error instanceof GateError ? error.code : "internal";
+          throw error;
+        } finally {
+          const spend = { outcome, durationMs: Date.now() - startedAt, modelTokens: meter.spent };
+          const recorded = recordCall(store, { requestId, principal, roles, action: INDEXING.action, ...spend });
+          waitUntil(recorded.catch((error: unknown) => reportFailure(error, requestId)));
+        }
+      },
+    };
+  }
+
+  async function arm(): Promise<void> {
+    if (!modelNames(env).embed) return;
+    await askObject("Text cannot be queued for indexing", () =>
+      env.INDEXER.getByName("indexer").prompt(INDEXER_DELAY_MS),
+    );
+  }
+
   return {
-    async arm() {
-      if (modelNames(env).embed) await env.INDEXER.getByName("indexer").prompt(INDEXER_DELAY_MS);
-    },
+    arm,
     async step(scope) {
       // Fails before anything is claimed.
-      embedderFor(null);
+      setting();
       return embedPending(store, embedderFor, scope);
+    },
+    async reembed(wanted) {
+      const request = { setting: setting(), wanted };
+      await arm();
+      const plan = await startReembedding(store, (model) => embedderFor(null, model), request);
+      // Trying the models may have outlasted the first prompt.
+      await arm();
+      return plan;
+    },
+    async stepMove() {
+      const model = setting();
+      const standby = (await readMove(store))?.standby;
+      if (!standby) return { embedded: 0, pending: 0, wait_ms: 0 };
+      const progress = await embedPending(store, embedderFor, { standby });
+      if (progress.pending > 0 && progress.wait_ms <= SET_ASIDE_SECONDS * 1000) return progress;
+      if (standby !== model) return { ...progress, pending: 0 };
+      await arm();
+      // A write can slip in between the count and the switch.
+      return { ...progress, pending: (await switchIfComplete(store, standby)) ? 0 : Math.max(progress.pending, 1) };
     },
   };
 }

@@ -21,12 +21,12 @@ export function modelNames(env: Env): { embed: string | null; chat: string | nul
   };
 }
 
-/** There is no way to reach a model without a meter. */
-export function modelsOf(env: Env, meter: Meter): Models {
+/** There is no way to reach a model without a meter. `embedModel` stands in for the setting, as in a move. */
+export function modelsOf(env: Env, meter: Meter, embedModel: string | null = null): Models {
   const provider = { baseUrl: env.OPENAI_BASE_URL || undefined, apiKey: env.OPENAI_API_KEY || undefined };
   const { embed, chat } = modelNames(env);
   return {
-    embedder: embed ? createEmbedder(provider, embed, meter) : null,
+    embedder: embed ? createEmbedder(provider, embedModel ?? embed, meter) : null,
     chat: chat ? createChat(provider, chat, meter) : null,
   };
 }

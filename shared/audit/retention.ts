@@ -3,7 +3,7 @@ import type { Retention } from "../config/schema.ts";
 import { storedConfig } from "../config/stored.ts";
 import { auditLog } from "../store/schema/access.ts";
 import { webhookEvents } from "../store/schema/hooks.ts";
-import { storeImport } from "../store/schema/transfer.ts";
+import { importing } from "../store/state.ts";
 
 /*
  * Nothing runs on a schedule. Each new audit record takes a few expired rows with it, and reads leave out the rest.
@@ -33,7 +33,7 @@ const eventExpired = sql`status IN ('classified', 'ignored') AND coalesce(callba
 export const eventIsKept: SQL = sql`(${eventExpired}) IS NOT TRUE`;
 
 /** An import brings its configuration last. */
-const limitsKnown = sql`NOT EXISTS (SELECT FROM ${storeImport})`;
+const limitsKnown = sql`NOT ${importing}`;
 
 /** Common table expressions, to ride in another statement. */
 export const dropExpired: SQL = sql`

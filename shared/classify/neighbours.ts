@@ -81,7 +81,7 @@ async function byMeaning(
     );
   const storedVector = sql`(
     SELECT encode(halfvec_send(l2_normalize(subvector(embedding, 1, ${DIMENSIONS}))::halfvec), 'base64')
-    FROM ${searchVectors} WHERE entry_id = wanted.id)`;
+    FROM ${searchVectors} WHERE entry_id = wanted.id AND model = ${embedder.model})`;
   const found = name === null ? [] : await readNearest(store, name, legs, sql`distance`, storedVector);
 
   return texts.map((text, index) => {

@@ -4,6 +4,7 @@ import { partitionIds } from "../search/entries.ts";
 import { queryOne, type Store, textArray } from "../store/database.ts";
 import { classifierExamples } from "../store/schema/classify.ts";
 import { searchEntries, searchPartitions, searchVectors } from "../store/schema/search.ts";
+import { noMove } from "../store/state.ts";
 import { type Classifier, describingText, namespaceOf } from "./classifier.ts";
 import { DESCRIPTIONS } from "./descriptions.ts";
 import type { Example } from "./examples.ts";
@@ -36,7 +37,7 @@ export async function surveyClassifier(
   }
   const partitions = partitionIds(namespaceOf(name));
   // Three index ranges, where `IS DISTINCT FROM` would read every vector.
-  const lacking = [sql`IS NULL`, sql`< ${model ?? null}`, sql`> ${model ?? null}`].map(
+  const lacking = [sql`IS NULL`, sql`< ${model ?? null} AND ${noMove}`, sql`> ${model ?? null} AND ${noMove}`].map(
     (condition) => sql`
       SELECT entry_id FROM ${searchVectors} WHERE ${model !== undefined} AND partition_id = ANY (${partitions}) AND model ${condition}`,
   );

@@ -4,8 +4,10 @@ import { GateError } from "../errors.ts";
 import type { Chat } from "../models/chat.ts";
 import type { Embedder } from "../models/embedder.ts";
 import { answerSchemas, type Reading } from "../models/reading.ts";
+import { readMove } from "../search/move.ts";
 import { query, type Store } from "../store/database.ts";
 import { searchVectors } from "../store/schema/search.ts";
+import { servingModel } from "../store/state.ts";
 import { type Check, type Diagnosis, failure, fine, problemsOr, warning } from "./diagnosis.ts";
 
 const TIMEOUT_MS = 30_000;
@@ -18,11 +20,11 @@ interface StoredVectors {
   entries: number;
 }
 
-/** Grouping by stored size finds each length without reading every vector. */
+/** Grouping by stored size finds each length without reading every vector. In a move, only the serving model counts. */
 const VECTOR_CENSUS = sql`
-  SELECT model, entries, (SELECT vector_dims(embedding) FROM ${searchVectors} WHERE entry_id = example) AS dimensions
+  SELECT model, entries, (SELECT vector_dims(embedding) FROM ${searchVectors} WHERE entry_id = example AND model = kinds.model) AS dimensions
   FROM (SELECT model, count(*)::int AS entries, min(entry_id) AS example
-        FROM ${searchVectors} GROUP BY model, pg_column_size(embedding)) AS kinds
+        FROM ${searchVectors} WHERE model IS NULL OR model = coalesce(${servingModel}, model) GROUP BY model, pg_column_size(embedding)) AS kinds
   ORDER BY model, entries DESC`;
 
 /** Embeds one word, and compares the result with what is stored. Without `store`, it only asks the model. */
@@ -34,6 +36,11 @@ export async function checkEmbedder(embedder: Embedder, store: Store | undefined
     dimensions = vector.length;
   } catch (error) {
     return [silence(check, embedder.model, "ASKGATE_EMBED_MODEL", error)];
+  }
+  const move = store && (await readMove(store));
+  if (move?.standby) {
+    const cause = `The move from ${move.serving} to ${move.standby} is unfinished, so searches use ${move.serving}.`;
+    return [warning(check, cause, `With ASKGATE_EMBED_MODEL set to ${move.standby}, run \`askgate reembed\`.`)];
   }
   const stored = store ? await query<StoredVectors>(store, VECTOR_CENSUS) : [];
   return problemsOr(

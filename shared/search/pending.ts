@@ -1,20 +1,32 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Caller } from "../access/caller.ts";
 import { GateError } from "../errors.ts";
+import { embedEach } from "../models/embed-each.ts";
 import { type Embedder, MOST_TEXTS_PER_CALL } from "../models/embedder.ts";
+import { isFault } from "../models/failures.ts";
 import { jsonb, query, queryOne, type Store, textArray } from "../store/database.ts";
 import { searchEntries, searchVectors } from "../store/schema/search.ts";
+import { servingModel } from "../store/state.ts";
 import { partitionIds } from "./entries.ts";
 
 const EMBEDDING_TIMEOUT_MS = 60_000;
 /** Others leave a claimed entry alone for this long, which also bounds the wait after a crash. */
 const CLAIM_SECONDS = 75;
+/** A text that the model fails on, while it embeds others, must not stall them. */
+const REFUSED_SECONDS = 86_400;
+/** A longer wait is no claim and no pause, but a refused text or a spent quota. */
+export const SET_ASIDE_SECONDS = 3_600;
 
 export interface PendingScope {
   /** Unset is the whole store. */
   namespace?: string;
   items?: string[];
+  /** Takes what waits for this model of a move, in the whole store, instead of what search waits for. */
+  standby?: string;
 }
+
+/** A null payer is the operator, and a null model is that of the settings. */
+export type EmbedderFor = (payer: Caller | null, model: string | null) => Embedder;
 
 export interface EmbeddingProgress {
   /** By this step. */
@@ -30,6 +42,7 @@ interface Claimed {
   text: string;
   text_hash: string;
   payer: Caller | null;
+  model: string | null;
 }
 
 /**
@@ -38,15 +51,18 @@ interface Claimed {
  */
 export async function embedPending(
   store: Store,
-  embedderFor: (payer: Caller | null) => Embedder,
+  embedderFor: EmbedderFor,
   scope: PendingScope,
 ): Promise<EmbeddingProgress> {
   const claimed = await query<Claimed>(store, claim(scope));
   const payers = [...new Set(claimed.map(({ payer }) => JSON.stringify(payer)))];
-  const batches = payers.map((payer) => claimed.filter((entry) => JSON.stringify(entry.payer) === payer));
-  const counts = await Promise.all(
-    batches.map((batch) => embedBatch(store, embedderFor(batch[0]?.payer ?? null), batch)),
-  );
+  const work = payers.map((payer) => {
+    const batch = claimed.filter((entry) => JSON.stringify(entry.payer) === payer);
+    return embedBatch(store, embedderFor(batch[0]?.payer ?? null, batch[0]?.model ?? null), batch, scope);
+  });
+  // Each batch settles its tokens before a failure is told.
+  await Promise.allSettled(work);
+  const counts = await Promise.all(work);
   const left = await queryOne<Omit<EmbeddingProgress, "embedded">>(
     store,
     sql`SELECT count(*)::int AS pending,
@@ -56,12 +72,8 @@ export async function embedPending(
   return { embedded: counts.reduce((sum, count) => sum + count, 0), ...left };
 }
 
-/** Queues again whatever another model embedded. Until its turn comes, such an entry is found by keyword. */
-export function discardOtherModels(model: string): SQL {
-  return sql`UPDATE ${searchVectors} SET model = NULL, embedding = NULL, due_at = now() WHERE model <> ${model}`;
-}
-
-function isPending({ namespace, items }: PendingScope): SQL {
+function isPending({ namespace, items, standby }: PendingScope): SQL {
+  if (standby !== undefined) return sql`model = ${standby} AND embedding IS NULL`;
   if (namespace === undefined) return sql`model IS NULL`;
   const inNamespace = sql`partition_id = ANY (${partitionIds(namespace)})`;
   if (items === undefined) return sql`model IS NULL AND ${inNamespace}`;
@@ -73,34 +85,60 @@ function claim(scope: PendingScope): SQL {
   return sql`
     WITH claimed AS (
       UPDATE ${searchVectors} SET due_at = now() + make_interval(secs => ${CLAIM_SECONDS})
-      WHERE entry_id = ANY (ARRAY(
+      WHERE ${isPending({ standby: scope.standby })} AND entry_id = ANY (ARRAY(
         SELECT entry_id FROM ${searchVectors} WHERE ${isPending(scope)} AND due_at <= now()
         ORDER BY due_at LIMIT ${MOST_TEXTS_PER_CALL} FOR UPDATE SKIP LOCKED))
-      RETURNING entry_id)
-    SELECT entry_id, text, md5(text) AS text_hash, payer
+      RETURNING entry_id, model)
+    SELECT entry_id, text, md5(text) AS text_hash, coalesce(model, ${servingModel}) AS model,
+           CASE WHEN model IS NULL THEN payer END AS payer
     FROM claimed, LATERAL (SELECT text, payer FROM ${searchEntries} WHERE id = entry_id LIMIT 1) entry`;
 }
 
-async function embedBatch(store: Store, embedder: Embedder, batch: Claimed[]): Promise<number> {
-  let vectors: number[][];
+async function embedBatch(
+  store: Store,
+  embedder: Embedder,
+  batch: Claimed[],
+  { standby }: PendingScope,
+): Promise<number> {
+  const waiting = isPending({ standby });
+  const postpone = (entries: Claimed[], seconds: number): Promise<unknown> =>
+    store.execute(updateClaimed(entries, [], waiting, sql`due_at = now() + make_interval(secs => ${seconds})`));
+  let vectors: (number[] | null)[];
   try {
-    vectors = await embedder.embed(
+    vectors = await embedEach(
+      embedder,
       batch.map(({ text }) => text),
       EMBEDDING_TIMEOUT_MS,
     );
   } catch (error) {
     const outOfTokens = error instanceof GateError && error.code === "quota_exceeded";
-    const seconds = outOfTokens ? error.details.retry_after : 0;
-    await store.execute(updateClaimed(batch, [], sql`due_at = now() + make_interval(secs => ${seconds})`));
+    await postpone(batch, outOfTokens || isFault(error, "busy") ? ((error as GateError).details.retry_after ?? 0) : 0);
     if (outOfTokens) return 0;
     throw error;
   }
-  await store.execute(updateClaimed(batch, vectors, sql`model = ${embedder.model}, embedding = given.vector::vector`));
-  return batch.length;
+  const { model } = embedder;
+  // A move may have begun since the claim.
+  const stillWanted = standby ? waiting : sql`${waiting} AND coalesce(${servingModel}, ${model}) = ${model}`;
+  const embedded = batch.filter((_, index) => vectors[index]);
+  const assignments = sql`model = ${model}, embedding = given.vector::vector`;
+  await store.execute(
+    updateClaimed(
+      embedded,
+      vectors.filter((vector) => vector !== null),
+      stillWanted,
+      assignments,
+    ),
+  );
+  if (embedded.length < batch.length)
+    await postpone(
+      batch.filter((_, index) => !vectors[index]),
+      REFUSED_SECONDS,
+    );
+  return embedded.length;
 }
 
 /** A row that a writer has locked is about to change or go. Skipping it avoids a deadlock, and its claim runs out. */
-function updateClaimed(batch: Claimed[], vectors: number[][], assignments: SQL): SQL {
+function updateClaimed(batch: Claimed[], vectors: number[][], waiting: SQL, assignments: SQL): SQL {
   const rows = batch.map(({ entry_id, text_hash }, index) => ({
     entry_id,
     text_hash,
@@ -109,8 +147,9 @@ function updateClaimed(batch: Claimed[], vectors: number[][], assignments: SQL):
   return sql`
     UPDATE ${searchVectors} AS stored SET ${assignments}
     FROM jsonb_to_recordset(${jsonb(rows)}) AS given(entry_id bigint, text_hash text, vector text)
-    WHERE stored.entry_id = given.entry_id AND stored.text_hash = given.text_hash
+    WHERE stored.entry_id = given.entry_id AND stored.text_hash = given.text_hash AND ${waiting}
       AND stored.entry_id = ANY (ARRAY(
         SELECT entry_id FROM ${searchVectors}
-        WHERE entry_id = ANY (${textArray(batch.map(({ entry_id }) => entry_id))}::bigint[]) FOR UPDATE SKIP LOCKED))`;
+        WHERE entry_id = ANY (${textArray(batch.map(({ entry_id }) => entry_id))}::bigint[]) AND ${waiting}
+        FOR UPDATE SKIP LOCKED))`;
 }

@@ -3,6 +3,7 @@ import { GateError } from "../errors.ts";
 import type { Embedder } from "../models/embedder.ts";
 import { type Store, transact } from "../store/database.ts";
 import { searchEntries, searchPartitions, searchVectors } from "../store/schema/search.ts";
+import { noMove } from "../store/state.ts";
 import { partitionIds } from "./entries.ts";
 import { type Bm25, keywordLeg } from "./keyword-leg.ts";
 import { comparableWith, type QueryVector, tuneVectorScan, vectorLeg } from "./vector-leg.ts";
@@ -123,7 +124,7 @@ function coverageOf(request: SearchRequest, vector: QueryVector): SQL {
     SELECT comparable,
            EXISTS (SELECT FROM ${searchVectors}
                    WHERE partition_id = ANY ((SELECT partitions FROM corpus)::int[]) AND model IS NULL) AS pending,
-           ${anyModel(sql`< ${vector.model}`)} OR ${anyModel(sql`> ${vector.model}`)}
+           (${noMove} AND (${anyModel(sql`< ${vector.model}`)} OR ${anyModel(sql`> ${vector.model}`)}))
              OR (NOT comparable AND ${anyModel(sql`= ${vector.model}`)}) AS other_model
     FROM (SELECT EXISTS (SELECT FROM ${searchVectors} WHERE ${comparableWith(vector)}) AS comparable) known`;
 }

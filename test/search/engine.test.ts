@@ -168,7 +168,7 @@ describe("vectors", () => {
 
   it("refuses malformed vectors, and takes the entries again at once", async () => {
     await put("garbled", { a: "desk lamp", b: "blue pen" });
-    gate.provider.onEmbed = () => [[1, 2]];
+    gate.provider.onEmbed = () => [[], []];
     await expect(gate.admin("embeddings/step", { namespace: "garbled" })).rejects.toMatchObject({
       code: "unavailable",
     });

@@ -1,5 +1,17 @@
 import { sql } from "drizzle-orm";
-import { bigint, customType, index, integer, jsonb, text, timestamp, unique } from "drizzle-orm/pg-core";
+import {
+  bigint,
+  boolean,
+  check,
+  customType,
+  index,
+  integer,
+  jsonb,
+  text,
+  timestamp,
+  unique,
+  uniqueIndex,
+} from "drizzle-orm/pg-core";
 import { askgate } from "../namespace.ts";
 
 /*
@@ -55,15 +67,17 @@ export const searchPostings = askgate.table("search_postings", {
   length: integer().notNull(),
 });
 
+/** One row per entry, and during a move one per entry and model. */
 export const searchVectors = askgate.table(
   "search_vectors",
   {
     entryId: bigint({ mode: "number" })
-      .primaryKey()
+      .notNull()
       .references(() => searchEntries.id, { onDelete: "cascade" }),
     partitionId: integer().notNull(),
-    /** Null until embedded. */
+    /** Null while it waits for the model that search uses. A row that waits for a move's standby model names that. */
     model: text(),
+    /** Null until embedded. */
     embedding: anyVector(),
     /** Of the entry's text, so that a vector for an older text is never stored. */
     textHash: text().notNull(),
@@ -71,7 +85,25 @@ export const searchVectors = askgate.table(
     dueAt: timestamp({ withTimezone: true }).notNull().defaultNow(),
   },
   (table) => [
+    uniqueIndex("search_vectors_entry").on(table.entryId, sql`coalesce(${table.model}, '')`),
+    index("search_vectors_standby")
+      .on(table.dueAt)
+      .where(sql`${table.model} IS NOT NULL AND ${table.embedding} IS NULL`),
     index("search_vectors_model").on(table.partitionId, table.model),
     index("search_vectors_pending").on(table.dueAt).where(sql`${table.model} IS NULL`),
   ],
+);
+
+/** Has a row from the start of a move to another embedding model until the former one's vectors are gone. */
+export const embeddingMove = askgate.table(
+  "embedding_move",
+  {
+    singleton: boolean().primaryKey().default(true),
+    /** The model that search uses, whatever the setting says. */
+    serving: text().notNull(),
+    /** The model whose vectors are being made. Null once it serves. */
+    standby: text(),
+    changedAt: timestamp({ withTimezone: true }).notNull().defaultNow(),
+  },
+  (table) => [check("embedding_move_singleton", sql`${table.singleton}`)],
 );
