@@ -1,8 +1,10 @@
 import type { Command } from "commander";
 import { GateError } from "../../shared/errors.ts";
+import type { Move } from "../../shared/search/move.ts";
+import type { ReembedPlan } from "../../shared/search/reembed.ts";
 import { callAdmin } from "../client.ts";
-import { finishEmbedding } from "../embedding.ts";
-import { print } from "../output.ts";
+import { finishEmbedding, finishMove } from "../embedding.ts";
+import { plural, print, table, warn } from "../output.ts";
 import { targetOf } from "../target.ts";
 
 export function addStoreCommands(program: Command): void {
@@ -17,12 +19,72 @@ export function addStoreCommands(program: Command): void {
 
   program
     .command("reembed")
-    .description("embed, with the server's model, all text that has no vector from it")
-    .action(async (_options, command: Command) => {
-      const target = await targetOf(command);
-      const result = await callAdmin<{ model: string | null }>(target, "embeddings/discard-other-models", {});
-      const { complete } = await finishEmbedding(target);
-      if (!complete) throw new GateError("unavailable", "Some text has no vector yet. Run this again to resume.");
-      print(command, result, `All text is embedded with ${result.model}.`);
+    .description("move all text to the server's embedding model, while the former one answers searches")
+    .option("--model <name>", "make this model's vectors now, ahead of a change of ASKGATE_EMBED_MODEL")
+    .action(reembed);
+
+  program
+    .command("export")
+    .description("write the whole store to one file, which holds secrets and personal memories")
+    .argument("<file>", "where to write it")
+    .option("--force", "replace the file if it exists", false)
+    .action(async (file: string, { force }: { force: boolean }, command: Command) => {
+      const { exportStore } = await import("../transfer/export.ts");
+      const rows = await exportStore(await targetOf(command), file, force);
+      warn(`${file} holds every memory, event and webhook secret, unencrypted. Guard it as you would an admin key.`);
+      print(command, { file, rows }, rowCounts(rows));
     });
+
+  program
+    .command("import")
+    .description("fill an empty store from an export; run it again to resume")
+    .argument("<file>", "what `askgate export` wrote")
+    .option("--replace", "discard what the store holds, except its audit trail", false)
+    .option("--config <file>", "apply this configuration instead of the export's")
+    .action(importFile);
+}
+
+async function importFile(
+  file: string,
+  options: { replace: boolean; config?: string },
+  command: Command,
+): Promise<void> {
+  const [{ importStore }, { readTextFile }] = await Promise.all([
+    import("../transfer/import.ts"),
+    import("../text-file.ts"),
+  ]);
+  const target = await targetOf(command);
+  const yaml = options.config === undefined ? undefined : await readTextFile(options.config);
+  const report = await importStore(target, file, { replace: options.replace, yaml });
+  const { model } = await callAdmin<{ model: string | null }>(target, "embeddings/move");
+  const others = report.models.filter((name) => name !== model);
+  if (model && others.length > 0) {
+    report.warnings.push(
+      `The vectors are from ${others.join(", ")}, and this server uses ${model}. Run \`askgate reembed\`.`,
+    );
+  }
+  if (model) await finishEmbedding(target);
+  for (const warning of report.warnings) warn(warning);
+  print(command, report, rowCounts(report.rows));
+}
+
+function rowCounts(rows: Record<string, number>): string {
+  return table(
+    ["SECTION", "ROWS"],
+    Object.entries(rows).map(([section, count]) => [section, count.toLocaleString("en")]),
+  );
+}
+
+async function reembed({ model }: { model?: string }, command: Command): Promise<void> {
+  const target = await targetOf(command);
+  const plan = await callAdmin<ReembedPlan>(target, "embeddings/move", { model });
+  if (plan.serving) warn(`Searches use ${plan.serving} until all text has a vector from ${plan.model}.`);
+  if (plan.discarded > 0) {
+    warn(`Dropped ${plural(plan.discarded, "vector")} of no more use. Keywords find any text that now lacks one.`);
+  }
+  const { complete } = await (plan.serving ? finishMove(target) : finishEmbedding(target));
+  if (!complete) throw new GateError("unavailable", "Some text has no vector yet. Run this again to resume.");
+  const { move } = await callAdmin<{ move: Move | null }>(target, "embeddings/move");
+  const next = move?.standby ? ` To switch, set ASKGATE_EMBED_MODEL to it and run \`askgate reembed\` again.` : "";
+  print(command, { ...plan, serving: move?.serving ?? plan.model }, `All text is embedded with ${plan.model}.${next}`);
 }

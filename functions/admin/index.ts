@@ -1,12 +1,8 @@
 import { Hono } from "hono";
-import { routePath } from "hono/route";
-import { GateError } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
-import { storeFailure } from "../../shared/store/failures.ts";
-import { admit } from "../pipeline/admit.ts";
-import { audit } from "../pipeline/audit.ts";
+import { refuseWhileImporting } from "../../shared/store/state.ts";
+import { MOST_PAGE_REQUEST_BYTES } from "../../shared/transfer/format.ts";
 import { limitBody } from "../pipeline/body.ts";
-import { openSession } from "../pipeline/session.ts";
 import { apply } from "./apply.ts";
 import { classify } from "./classify.ts";
 import { docs } from "./docs.ts";
@@ -14,33 +10,33 @@ import { embeddings } from "./embeddings.ts";
 import { hooks } from "./hooks.ts";
 import { keys } from "./keys.ts";
 import { memory } from "./memory.ts";
+import { requireAdmin } from "./require-admin.ts";
 import type { AdminEnv } from "./route.ts";
 import { tables } from "./tables.ts";
+import { transfer } from "./transfer.ts";
 import { usage } from "./usage.ts";
 
 /** What the commands call. */
 export const admin = new Hono<AdminEnv>();
 
-admin.use(limitBody(LIMITS.requestBytes), async (c, next) => {
-  if (c.req.header("Authorization") === undefined) {
-    throw new GateError("unauthorized", "This needs an admin key. Pass --key, or set ASKGATE_KEY.");
-  }
-  const startedAt = Date.now();
-  const session = await openSession(c);
-  const action = `${c.req.method} ${routePath(c, -1)}`;
-  if (!session.credential.admin) {
-    await admit(session, action);
-    audit(session, { action, startedAt, outcome: "forbidden" });
-    throw new GateError("forbidden", "This needs an admin key, and yours is not one.");
-  }
-  c.set("session", session);
-  await next();
-  const failure = c.error instanceof GateError ? c.error.code : (storeFailure(c.error)?.code ?? "internal");
-  audit(session, { action, startedAt, outcome: c.error ? failure : "ok" });
-});
+/** Pages of a store are larger than any other request, so they are read only once the sender is known. */
+const BULK = /^\/admin\/(import\/page|export\/check)$/;
+const OPEN_DURING_IMPORT = /^\/admin\/(import\/|apply$|usage|audit$)/;
+
+const [ordinary, bulk] = [limitBody(LIMITS.requestBytes), limitBody(MOST_PAGE_REQUEST_BYTES)];
+
+admin.use(
+  (c, next) => (BULK.test(c.req.path) ? next() : ordinary(c, next)),
+  requireAdmin,
+  (c, next) => {
+    if (!OPEN_DURING_IMPORT.test(c.req.path)) refuseWhileImporting(c.var.session.state);
+    return BULK.test(c.req.path) ? bulk(c, next) : next();
+  },
+);
 
 admin.post("/apply", apply);
 admin.route("/", usage);
+admin.route("/", transfer);
 admin.route("/keys", keys);
 admin.route("/embeddings", embeddings);
 admin.route("/tables", tables);

@@ -1,0 +1,61 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { changedRanges, exportPage } from "../../shared/transfer/export.ts";
+import { FORMAT, page, range, readRange } from "../../shared/transfer/format.ts";
+import { beginImport, finishImport, type Importer, importPage } from "../../shared/transfer/import.ts";
+import { SECTIONS } from "../../shared/transfer/sections.ts";
+import { VERSION } from "../../shared/version.ts";
+import { wakeWebhooks } from "../hooks/services.ts";
+import type { Session } from "../pipeline/session.ts";
+import { type AdminEnv, operation } from "./route.ts";
+
+export const transfer = new Hono<AdminEnv>();
+
+transfer.get("/export", (c) => {
+  const sections = SECTIONS.map(({ name, standsAlone = false }) => ({ name, stands_alone: standsAlone }));
+  return c.json({ format: FORMAT, version: VERSION, sections });
+});
+
+transfer.post(
+  "/export/page",
+  operation(range, (request, { env, store }) => exportPage(store, env.ASKGATE_SECRET, request)),
+);
+
+transfer.post(
+  "/export/check",
+  operation(z.strictObject({ ranges: z.array(readRange) }), async ({ ranges }, { store }) => ({
+    changed: await changedRanges(store, ranges),
+  })),
+);
+
+const file = z.strictObject({ checksum: z.string() });
+const count = z.int32().min(0);
+
+transfer.post(
+  "/import/begin",
+  operation(
+    file.extend({ sections: z.record(z.string(), z.array(z.string())), replace: z.boolean().default(false) }),
+    (request, session) => beginImport(importerOf(session), request),
+  ),
+);
+
+transfer.post(
+  "/import/page",
+  operation(file.extend({ position: count, page }), async (request, session) => {
+    await importPage(importerOf(session), request.checksum, request.position, request.page);
+    return {};
+  }),
+);
+
+transfer.post(
+  "/import/finish",
+  operation(file.extend({ pages: count }), async ({ checksum, pages }, { env, store, config, indexing }) => {
+    await Promise.all([indexing.arm(), wakeWebhooks(env, Object.keys(config.webhooks))]);
+    await finishImport(store, checksum, pages);
+    return {};
+  }),
+);
+
+function importerOf({ env, store, credential }: Session): Importer {
+  return { store, masterSecret: env.ASKGATE_SECRET, keyId: credential.keyId };
+}
