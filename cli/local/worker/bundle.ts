@@ -30,7 +30,7 @@ export async function workerOptions(bundleDir: string, settings: Record<string, 
     modules: [
       { type: "ESModule", path: join(bundleDir, main) },
       ...modules(/\.wasm$/, "CompiledWasm"),
-      ...modules(/\.(txt|html|sql|css)$/, "Text"),
+      ...modules(/\.(txt|html|sql|css|svg|browser\.js)$/, "Text"),
       ...modules(/\.bin$/, "Data"),
     ],
     durableObjects: Object.fromEntries(durableObjects),
