@@ -6,6 +6,8 @@ export type ClientName = (typeof CLIENTS)[number];
 export interface Connection {
   /** The site's address, without `/mcp`. */
   url: string;
+  /** A route such as `/mcp/docs`, in place of the one that would be chosen. ChatGPT always needs `/mcp/private`. */
+  mcpPath?: string;
   /** Written into the settings. Without one, a client signs in to a deployment, and is anonymous on a local server. */
   key?: string;
   /** The program and arguments that run askgate on the client's machine. */
@@ -24,7 +26,16 @@ export interface ClientSettings {
   note: string;
 }
 
+interface HttpServer {
+  url: string;
+  headers?: { Authorization: string };
+  note: string;
+}
+
 type Steps = Omit<ClientSettings, "client" | "title">;
+
+/** Only a 401 makes a client sign in, and the other routes would serve it anonymously instead. */
+const SIGN_IN_PATH = "/mcp/private";
 
 const SIGNS_IN = "The client opens a page where each person signs in.";
 const HOLDS_KEY = "These settings hold a key: keep them out of version control.";
@@ -65,12 +76,15 @@ function vsCode(connection: Connection): Steps {
 }
 
 /** Its connectors call from Anthropic's servers and send no key. Its configuration file only starts programs. */
-function claudeDesktop({ url, key, command: [command, ...leading] = ["askgate"] }: Connection): Steps {
+function claudeDesktop(connection: Connection): Steps {
+  const { key, command: [command, ...leading] = ["askgate"] } = connection;
+  const { url, note } = overHttp(connection);
   if (isOnTheWeb(url) && !key) {
-    const where = "Here or on claude.ai, choose Settings > Connectors > Add custom connector, and enter this address.";
-    return { where, format: "url", settings: `${url}/mcp/private`, note: SIGNS_IN };
+    const where =
+      "In Claude or on claude.ai, open Settings > Connectors > Add custom connector, and enter this address.";
+    return { where, format: "url", settings: url, note };
   }
-  const args = [...leading, "stdio", "--url", `${url}/mcp`];
+  const args = [...leading, "stdio", "--url", url];
   const server = key ? { args, env: { ASKGATE_KEY: key } } : { args: [...args, "--anonymous"] };
   const needsPath = command === "askgate" ? " `askgate connect claude-desktop` fills in the command's full path." : "";
   return {
@@ -84,17 +98,17 @@ function chatGpt({ url }: Connection): Steps {
   return {
     where: "Under Settings > Apps, turn on Developer mode, then create an app with this address and OAuth.",
     format: "url",
-    settings: `${url}/mcp/private`,
+    settings: url + SIGN_IN_PATH,
     note: isOnTheWeb(url)
       ? `ChatGPT cannot send a key. ${SIGNS_IN}`
       : "ChatGPT calls from OpenAI's servers, which cannot reach this address. Deploy first, and use that HTTPS address.",
   };
 }
 
-/** Only a 401 makes a client sign in, and `/mcp` would serve it anonymously instead. */
-function overHttp({ url, key }: Connection): { url: string; headers?: { Authorization: string }; note: string } {
-  if (key) return { url: `${url}/mcp`, headers: { Authorization: `Bearer ${key}` }, note: HOLDS_KEY };
-  return isOnTheWeb(url) ? { url: `${url}/mcp/private`, note: SIGNS_IN } : { url: `${url}/mcp`, note: ANONYMOUS };
+function overHttp({ url, key, mcpPath = "/mcp" }: Connection): HttpServer {
+  if (key) return { url: url + mcpPath, headers: { Authorization: `Bearer ${key}` }, note: HOLDS_KEY };
+  const path = mcpPath === "/mcp" && isOnTheWeb(url) ? SIGN_IN_PATH : mcpPath;
+  return { url: url + path, note: path === SIGN_IN_PATH ? SIGNS_IN : ANONYMOUS };
 }
 
 function isOnTheWeb(url: string): boolean {

@@ -12,16 +12,17 @@ export function addClientCommands(program: Command): void {
     .description("print a client's settings, which hold a key only if you pass --key")
     .addArgument(new Argument("<client>", "the client").choices(CLIENTS))
     .action(async (client: ClientName, _options, command: Command) => {
-      const { url } = await targetOf(command);
+      const { url, mcpPath } = await targetOf(command);
       // Not the target's key: that comes from ASKGATE_KEY or the local server, and is as a rule the admin's.
       const { key, json } = command.optsWithGlobals<{ key?: string; json?: boolean }>();
       // Full paths, since a desktop app does not have the shell's PATH.
       const askgate: [string, string] = [process.execPath, join(installFolder, "cli", "askgate.js")];
-      const chosen = clientSettings(client, { url, key, command: askgate });
-      if (!json) warn(`${chosen.where}\n`);
+      const chosen = clientSettings(client, { url, mcpPath, key, command: askgate });
+      if (json) return print(command, chosen);
+      warn(`${chosen.where}\n`);
       print(command, chosen, chosen.settings);
-      if (!json) warn(`\n${chosen.note}`);
-      if (!json && !key && client !== "chatgpt") warn("To use a key, make one with `keys create` and add --key.");
+      warn(`\n${chosen.note}`);
+      if (!key && client !== "chatgpt") warn("To use a key, make one with `keys create` and add --key.");
     });
 
   program

@@ -1,9 +1,9 @@
-import { createInterface } from "node:readline";
 import { GateError } from "../../shared/errors.ts";
 import { isRecord, tryJson } from "../../shared/json.ts";
 import { warn } from "../output.ts";
 import type { Target } from "../target.ts";
 import { exchange, type Message, messageId, rpcMessage } from "./exchange.ts";
+import { linesOf } from "./lines.ts";
 
 const PARSE_ERROR = -32700;
 const INVALID_REQUEST = -32600;
@@ -14,7 +14,7 @@ const INTERNAL_ERROR = -32603;
  * and asks `locate` for each message, so it outlives a server's restart, even on another port.
  */
 export async function bridge(locate: () => Promise<Target>): Promise<void> {
-  const underWay = new Map<Message, AbortController>();
+  const underWay = new Map<unknown, AbortController>();
   let negotiated: string | undefined;
 
   async function forward(message: Message): Promise<void> {
@@ -22,7 +22,7 @@ export async function bridge(locate: () => Promise<Target>): Promise<void> {
     const controller = new AbortController();
     const { signal } = controller;
     const isRequest = method !== undefined && id !== undefined;
-    underWay.set(message, controller);
+    if (isRequest) underWay.set(id, controller);
     try {
       for await (const reply of exchange(await locate(), message, { negotiated, signal })) {
         const isAnswer = reply.method === undefined;
@@ -42,24 +42,16 @@ export async function bridge(locate: () => Promise<Target>): Promise<void> {
       warn(`askgate: ${text}`);
       if (isRequest) sendError(id, INTERNAL_ERROR, text, failure.body);
     } finally {
-      underWay.delete(message);
+      if (isRequest) underWay.delete(id);
     }
   }
 
-  /** Over HTTP, hanging up is how a request is cancelled. */
-  function cancel(chosen: (message: Message) => boolean): void {
-    for (const [message, controller] of underWay) if (chosen(message)) controller.abort();
-  }
-
-  const lines = createInterface({ input: process.stdin });
-  process.stdout.on("error", () => {
-    lines.close();
-    process.stdin.destroy();
-    cancel(() => true);
-  });
-  for await (const line of lines) {
+  // The client is gone, so nobody waits for the answers.
+  process.stdout.on("error", () => process.exit());
+  for await (const line of linesOf(process.stdin)) {
     for (const message of messagesIn(line)) {
-      if (message.method === "notifications/cancelled") cancel(({ id }) => id === message.params?.requestId);
+      // Over HTTP, hanging up is how a request is cancelled.
+      if (message.method === "notifications/cancelled") underWay.get(message.params?.requestId)?.abort();
       else void forward(message);
     }
   }

@@ -1,10 +1,9 @@
-import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
 import { z } from "zod";
 import { GateError } from "../../shared/errors.ts";
 import { tryJson } from "../../shared/json.ts";
 import { failureIn, fetchFrom } from "../client.ts";
 import type { Target } from "../target.ts";
+import { linesOf } from "./lines.ts";
 
 const VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
 
@@ -49,7 +48,7 @@ export async function* exchange(target: Target, message: Message, options: Optio
   };
   if (response.body && response.headers.get("Content-Type")?.startsWith("text/event-stream")) {
     // The server writes each message as one `data` line.
-    for await (const line of createInterface({ input: Readable.fromWeb(response.body) })) {
+    for await (const line of linesOf(response.body)) {
       if (/^data: ?\S/.test(line)) yield read(line.slice("data:".length));
     }
   } else {

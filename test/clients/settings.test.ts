@@ -38,6 +38,14 @@ describe("a client's settings", () => {
     expect(clientSettings(client, { url: WEB }).settings).toContain(`${WEB}/mcp/private`);
   });
 
+  it.each(CLIENTS.filter((client) => client !== "chatgpt"))("keep %s to the route that was asked for", (client) => {
+    for (const connection of [{ url: WEB }, { url: WEB, key: "k" }, { url: LOCAL }]) {
+      const { settings, note } = clientSettings(client, { ...connection, mcpPath: "/mcp/docs" });
+      expect(settings).toContain(`${connection.url}/mcp/docs`);
+      expect(note).not.toContain("signs in");
+    }
+  });
+
   it.each([LOCAL, "https://localhost:8787", "https://[::1]"])("say that ChatGPT cannot reach %s", (url) => {
     expect(clientSettings("chatgpt", { url }).note).toContain("cannot reach");
   });
