@@ -5,6 +5,7 @@ import { VERSION } from "../shared/version.ts";
 import { doctor } from "./admin/doctor.ts";
 import { admin } from "./admin/index.ts";
 import { pages } from "./console/index.ts";
+import { announceChanges } from "./floods/changes.ts";
 import { receiveEvent } from "./hooks/receive.ts";
 import { mcpHandler } from "./mcp.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -19,6 +20,7 @@ import { tools } from "./tools/index.ts";
 export { Quota } from "../shared/access/quota-object.ts";
 export { Indexer } from "./background/indexer.ts";
 export { WebhookWorker } from "./background/webhook-worker.ts";
+export { GuestList } from "./floods/guest-list.ts";
 
 const app = new Hono<AppEnv>({ strict: false });
 
@@ -28,6 +30,7 @@ app.use(async (c, next) => {
   c.header("X-Request-Id", c.var.requestId);
 });
 app.use(checkOrigin);
+app.on("POST", ["/admin/*", "/console/*"], announceChanges);
 
 app.get("/health", (c) => c.json({ status: "ok", version: VERSION }));
 app.get("/openapi.json", (c) => c.json(openApiDocument(tools, new URL(c.req.url).origin)));

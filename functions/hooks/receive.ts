@@ -2,12 +2,14 @@ import { sql } from "drizzle-orm";
 import { type Config, slug } from "../../shared/config/schema.ts";
 import { configFrom, storedConfig } from "../../shared/config/stored.ts";
 import { GateError } from "../../shared/errors.ts";
-import { readDelivery, requireSignature, storeEvent } from "../../shared/hooks/intake.ts";
-import { findWebhook } from "../../shared/hooks/rules.ts";
-import { decryptSecrets, encryptedSecrets } from "../../shared/hooks/secrets.ts";
+import { type Delivery, readDelivery, requireSignature, storeEvent } from "../../shared/hooks/intake.ts";
+import { findWebhook, type NamedWebhook } from "../../shared/hooks/rules.ts";
+import { decryptSecrets, encryptedSecrets, type Vault } from "../../shared/hooks/secrets.ts";
 import { log } from "../../shared/log.ts";
-import { queryOne } from "../../shared/store/database.ts";
+import { queryOne, type Store } from "../../shared/store/database.ts";
 import { refuseWhileImporting, type StoreState, storeState } from "../../shared/store/state.ts";
+import { checkUnproven, Flood } from "../floods/address.ts";
+import type { Receiver } from "../floods/guest-list.ts";
 import type { AppContext } from "../pipeline/app.ts";
 import { reportFailure } from "../pipeline/failures.ts";
 import { vaultOf, wakeWebhooks } from "./services.ts";
@@ -18,7 +20,7 @@ export async function receiveEvent(c: AppContext): Promise<Response> {
     return await receive(c, c.req.param("name") ?? "");
   } catch (error) {
     const { code, message } = reportFailure(error, c.var.requestId);
-    if (code === "unauthorized" || code === "not_found") throw error;
+    if (code === "unauthorized" || code === "not_found" || error instanceof Flood) throw error;
     // The sender may not be verified yet, so the reason is for the operator alone.
     log("error", "event_not_stored", { request_id: c.var.requestId, reason: message });
     // Zendesk does not retry a 500, and retries a 503 only with a short Retry-After.
@@ -34,24 +36,36 @@ async function receive(c: AppContext, name: string): Promise<Response> {
   const delivery = { headers: c.req.header(), body: new Uint8Array(await c.req.arrayBuffer()) };
   if (!slug.safeParse(name).success) throw unknownWebhook();
   const vault = vaultOf(c.env);
-  const stored = await queryOne<{ config: Config | null; secrets: string[]; state: StoreState }>(
-    vault.store,
-    sql`SELECT ${storedConfig} AS config, ${encryptedSecrets(name, "events")} AS secrets, ${storeState} AS state`,
-  );
-  refuseWhileImporting(stored.state);
-  const webhook = findWebhook(configFrom(stored.config), name);
-  if (!webhook) throw unknownWebhook();
-
-  const secrets = await decryptSecrets(vault, name, stored.secrets);
-  if (secrets.length === 0 && stored.secrets.length > 0) {
-    throw new GateError("disabled", `ASKGATE_SECRET has changed. Run \`askgate hooks secret ${name}\` again.`);
-  }
-  await requireSignature(webhook, secrets, delivery);
+  const webhook = await checkUnproven(c, {
+    check: async () => verified(vault, await readReceiver(vault.store, name), delivery),
+    isListed: async (guestList) => verified(vault, await guestList.receiver(name), delivery).then(Boolean, () => false),
+  });
 
   const event = await readDelivery(webhook, delivery);
   if ("challenge" in event) return c.json(event);
   if (event.text) await wakeWebhooks(c.env, [name]);
   return c.json(await storeEvent(vault.store, name, event), 202);
+}
+
+async function readReceiver(store: Store, name: string): Promise<Receiver | undefined> {
+  const { config, secrets, state } = await queryOne<{ config: Config | null; secrets: string[]; state: StoreState }>(
+    store,
+    sql`SELECT ${storedConfig} AS config, ${encryptedSecrets(name, "events")} AS secrets, ${storeState} AS state`,
+  );
+  refuseWhileImporting(state);
+  const webhook = findWebhook(configFrom(config), name);
+  return webhook && { webhook, encryptedSecrets: secrets };
+}
+
+async function verified(vault: Vault, receiver: Receiver | undefined, delivery: Delivery): Promise<NamedWebhook> {
+  if (!receiver) throw unknownWebhook();
+  const { webhook, encryptedSecrets } = receiver;
+  const secrets = await decryptSecrets(vault, webhook.name, encryptedSecrets);
+  if (secrets.length === 0 && encryptedSecrets.length > 0) {
+    throw new GateError("disabled", `ASKGATE_SECRET has changed. Run \`askgate hooks secret ${webhook.name}\` again.`);
+  }
+  await requireSignature(webhook, secrets, delivery);
+  return webhook;
 }
 
 function unknownWebhook(): GateError {

@@ -1,11 +1,13 @@
 import type { SQL } from "drizzle-orm";
 import type { Credential } from "../../shared/access/caller.ts";
-import { bearerProof, type FirstAdmin, identify, keyReference, type Proof } from "../../shared/access/identify.ts";
-import { clientNetwork } from "../../shared/access/network.ts";
+import { claimOf, type FirstAdmin, identify, keyReference, type Proof } from "../../shared/access/identify.ts";
 import type { Config } from "../../shared/config/schema.ts";
 import type { Store } from "../../shared/store/database.ts";
 import { type StoreState, storeState } from "../../shared/store/state.ts";
 import type { Env } from "../env.ts";
+import { networkOf } from "../floods/address.ts";
+import { senderOf, unlessFlood } from "../floods/door.ts";
+import { bearerProof } from "../oauth/bearer.ts";
 import { type Indexing, indexingFor } from "../services/indexing.ts";
 import { storeOf } from "../services/stores.ts";
 import type { AppContext, AppEnv } from "./app.ts";
@@ -18,6 +20,8 @@ export interface Session {
   credential: Credential;
   /** Where the request came from, for anonymous quotas. */
   network: string;
+  /** What repeated refusals are remembered by. */
+  sender: string;
   config: Config;
   state: StoreState;
   store: Store;
@@ -37,16 +41,16 @@ export async function openSession<E extends AppEnv>(
   const env: Env = c.env;
   const requestId: string = c.var.requestId;
   const store = storeOf(env);
-  const { credential, config, prefetched } = await identify(store, {
-    proof: proof ?? bearerProof(c.req.header("Authorization")),
-    firstAdmin: firstAdminOf(env),
-    prefetch: [...prefetch, storeState],
-  });
+  const claim = await claimOf(proof ?? (await bearerProof(c)), firstAdminOf(env));
+  const { credential, config, prefetched } = await unlessFlood(c, claim, () =>
+    identify(store, claim, [...prefetch, storeState]),
+  );
   return {
     env,
     requestId,
     credential,
-    network: clientNetwork(c.req.header("CF-Connecting-IP")),
+    network: networkOf(c),
+    sender: senderOf(c, claim),
     config,
     state: prefetched.at(-1) as StoreState,
     store,

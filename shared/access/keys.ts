@@ -22,6 +22,11 @@ export interface NewKey {
   key: string;
 }
 
+export interface KeyLookup {
+  column: "hash" | "id";
+  value: string;
+}
+
 export interface KeySummary {
   id: string;
   principal: string;
@@ -78,8 +83,16 @@ export async function revokeKey(store: Store, id: string): Promise<void> {
 }
 
 /** An expression, so that the look-up can ride in another statement. */
-export function activeCredential(column: "hash" | "id", value: string): SQL<Credential | null> {
+export function activeCredential({ column, value }: KeyLookup): SQL<Credential | null> {
   return sql`(
     SELECT json_build_object('keyId', id, 'principal', principal, 'roles', roles, 'delegate', delegate, 'admin', admin)
     FROM ${apiKeys} WHERE ${apiKeys[column]} = ${value} AND ${status} = 'active')`;
 }
+
+/** How much of a `KeyLookup`'s value tells it from the others: all of an id, and too little of a hash to matter. */
+export const KEY_MARK_LENGTH = 20;
+
+/** The start of each active key's id and hash, with when the key expires, in milliseconds since the epoch. */
+export const activeKeyMarks: SQL<Record<string, number | null>> = sql`(
+  SELECT coalesce(json_object_agg(left(value, ${KEY_MARK_LENGTH}), extract(epoch FROM expires_at) * 1000), '{}')
+  FROM ${apiKeys}, unnest(ARRAY[id, hash]) AS value WHERE ${status} = 'active')`;

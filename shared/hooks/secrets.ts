@@ -20,12 +20,20 @@ export interface NewSecrets {
   callback_secret: string;
 }
 
+const inForce: SQL = sql`(expires_at IS NULL OR expires_at > now())`;
+
 /** The secrets in force, newest first. An expression, so that it can ride in another statement. */
 export function encryptedSecrets(webhook: string, purpose: Purpose): SQL<string[]> {
   return sql`to_json(ARRAY(
     SELECT encrypted FROM ${webhookSecrets}
-    WHERE webhook = ${webhook} AND purpose = ${purpose} AND (expires_at IS NULL OR expires_at > now()) ORDER BY id DESC))`;
+    WHERE webhook = ${webhook} AND purpose = ${purpose} AND ${inForce} ORDER BY id DESC))`;
 }
+
+/** Every webhook's secrets for events, still encrypted. */
+export const eventSecretsByWebhook: SQL<Record<string, string[]>> = sql`(
+  SELECT coalesce(json_object_agg(webhook, secrets), '{}') FROM (
+    SELECT webhook, json_agg(encrypted) AS secrets FROM ${webhookSecrets}
+    WHERE purpose = 'events' AND ${inForce} GROUP BY webhook) AS by_webhook)`;
 
 /** Leaves out those that an earlier ASKGATE_SECRET encrypted. */
 export async function decryptSecrets(vault: Vault, webhook: string, encrypted: string[]): Promise<string[]> {

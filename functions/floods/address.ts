@@ -1,0 +1,101 @@
+import { type Account, limitFor } from "../../shared/access/accounts.ts";
+import { ANONYMOUS } from "../../shared/access/caller.ts";
+import type { Counter } from "../../shared/access/counters.ts";
+import { clientNetwork } from "../../shared/access/network.ts";
+import { admitRequest } from "../../shared/access/quota.ts";
+import type { Quotas } from "../../shared/config/schema.ts";
+import { GateError } from "../../shared/errors.ts";
+import { log } from "../../shared/log.ts";
+import type { AppContext, AppEnv } from "../pipeline/app.ts";
+import { reportFailure } from "../pipeline/failures.ts";
+import { countersOf } from "../services/stores.ts";
+import { type GuestList, guestListOf } from "./guest-list.ts";
+
+/* What one address may make the store do without showing who it is. */
+
+const BAD_CREDENTIALS: Counter[] = [
+  { name: "bad_credentials_per_minute", period: "minute", limit: 60 },
+  { name: "bad_credentials_per_day", period: "day", limit: 2_000 },
+];
+
+/** A client that connects anew for each call sends two greetings and lists the tools first. */
+const REQUESTS_PER_CALL = 4;
+
+/** An address was turned away. Unlike a caller's own quota, this is an HTTP 429 over MCP too. */
+export class Flood extends GateError {}
+
+export interface Unproven<Result> {
+  /** Asks the store, and throws if the credential is bad. */
+  check(): Promise<Result>;
+  isListed(guestList: DurableObjectStub<GuestList>): Promise<boolean>;
+}
+
+export function networkOf<E extends AppEnv>(c: AppContext<E>): string {
+  return clientNetwork(c.req.header("CF-Connecting-IP"));
+}
+
+/** Counts a credential as bad until the store says otherwise, so that a burst cannot outrun the count. */
+export async function checkUnproven<E extends AppEnv, Result>(
+  c: AppContext<E>,
+  { check, isListed }: Unproven<Result>,
+): Promise<Result> {
+  const refusal = await count(c, BAD_CREDENTIALS);
+  if (refusal) {
+    if (await askGuestList(c, isListed)) return check();
+    throw turnedAway(c, refusal, "Too many bad keys or signatures came from this address. A valid one still works.");
+  }
+  const result = await check();
+  const refund = countersOf(c.env)(addressAccount(c, BAD_CREDENTIALS).id).take(BAD_CREDENTIALS, -1);
+  c.executionCtx.waitUntil(refund.catch((error) => reportFailure(error, c.var.requestId)));
+  return result;
+}
+
+/** `lastSeen` may be out of date, so nobody is turned away on its word alone. */
+export async function admitAnonymous<E extends AppEnv>(c: AppContext<E>, lastSeen: Quotas): Promise<void> {
+  const assumed = anonymousCounters(lastSeen);
+  let refusal = await count(c, assumed);
+  if (!refusal) return;
+  const actual = anonymousCounters(await askGuestList(c, (guestList) => guestList.quotas()));
+  if (JSON.stringify(actual) !== JSON.stringify(assumed)) refusal = await count(c, actual);
+  if (refusal) throw turnedAway(c, refusal, "Too many anonymous requests came from this address. Sign in, or wait.");
+}
+
+function anonymousCounters(quotas: Quotas): Counter[] {
+  return (["minute", "day"] as const).map((period) => {
+    const name = `requests_per_${period}` as const;
+    // A lowered quota does not lower this, or it would refuse the greeting before the quota could explain itself.
+    const calls = Math.max(limitFor(quotas, ANONYMOUS, name), limitFor({}, ANONYMOUS, name));
+    return { name: `anonymous_${name}`, period, limit: calls * REQUESTS_PER_CALL };
+  });
+}
+
+function addressAccount<E extends AppEnv>(c: AppContext<E>, requests: Counter[]): Account {
+  return { id: `address/${networkOf(c)}`, title: "This address's allowance", requests, tokens: [] };
+}
+
+/** Returns the refusal, if there is one. */
+async function count<E extends AppEnv>(c: AppContext<E>, counters: Counter[]): Promise<GateError | undefined> {
+  try {
+    await admitRequest(countersOf(c.env), addressAccount(c, counters));
+  } catch (error) {
+    if (error instanceof GateError && error.code === "quota_exceeded") return error;
+    throw error;
+  }
+}
+
+async function askGuestList<E extends AppEnv, Answer>(
+  c: AppContext<E>,
+  ask: (guestList: DurableObjectStub<GuestList>) => Promise<Answer>,
+): Promise<Answer> {
+  try {
+    return await ask(guestListOf(c.env));
+  } catch (error) {
+    reportFailure(error, c.var.requestId);
+    throw new GateError("unavailable", "Callers cannot be checked right now. Try again shortly.", { retry_after: 10 });
+  }
+}
+
+function turnedAway<E extends AppEnv>(c: AppContext<E>, { code, message, details }: GateError, hint: string): Flood {
+  log("info", "turned_away", { request_id: c.var.requestId, network: networkOf(c) });
+  return new Flood(code, message, { ...details, hint });
+}

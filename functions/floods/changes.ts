@@ -1,0 +1,27 @@
+import { createMiddleware } from "hono/factory";
+import type { AppEnv } from "../pipeline/app.ts";
+import { reportFailure } from "../pipeline/failures.ts";
+import { guestListOf } from "./guest-list.ts";
+
+/** The watched requests under way, by id, and whether an admin sent them. */
+const sentByAdmin = new Map<string, boolean>();
+
+export function noteAdmin(requestId: string): void {
+  if (sentByAdmin.has(requestId)) sentByAdmin.set(requestId, true);
+}
+
+/** Outdates the guest list after whatever an admin posts, so that no operation has to remember to. */
+export const announceChanges = createMiddleware<AppEnv>(async (c, next) => {
+  const { requestId } = c.var;
+  sentByAdmin.set(requestId, false);
+  try {
+    await next();
+    // The change itself stands, so its reply does too.
+    if (sentByAdmin.get(requestId))
+      await guestListOf(c.env)
+        .noteChange()
+        .catch((error) => reportFailure(error, requestId));
+  } finally {
+    sentByAdmin.delete(requestId);
+  }
+});

@@ -1,0 +1,86 @@
+import { DurableObject } from "cloudflare:workers";
+import { sql } from "drizzle-orm";
+import { activeKeyMarks, KEY_MARK_LENGTH, type KeyLookup } from "../../shared/access/keys.ts";
+import type { Config, Quotas } from "../../shared/config/schema.ts";
+import { configFrom, storedConfig } from "../../shared/config/stored.ts";
+import { findWebhook, type NamedWebhook } from "../../shared/hooks/rules.ts";
+import { eventSecretsByWebhook } from "../../shared/hooks/secrets.ts";
+import { own } from "../../shared/json.ts";
+import { queryOne } from "../../shared/store/database.ts";
+import type { Env } from "../env.ts";
+import { storeOf } from "../services/stores.ts";
+
+/** Catches up with changes that did not come through this Worker, and still lets the store sleep during a flood. */
+const MOST_AGE_MS = 3_600_000;
+/** How long a read, and so its failure too, is shared by all who ask. */
+const SHARED_READ_MS = 10_000;
+
+/** What it takes to check a webhook's signature. */
+export interface Receiver {
+  webhook: NamedWebhook;
+  encryptedSecrets: string[];
+}
+
+interface Copy {
+  readAt: number;
+  config: Config;
+  keyMarks: Record<string, number | null>;
+  secrets: Record<string, string[]>;
+}
+
+/**
+ * A copy of who is welcome, to tell them from a flood on the same address without asking the store. It grants nothing:
+ * a request that it lets by is checked like any other. Only a request about to be turned away comes here.
+ */
+export class GuestList extends DurableObject<Env> {
+  #copy = this.ctx.storage.kv.get<Copy>("copy");
+  #reading: { startedAt: number; copy: Promise<Copy> } | undefined;
+
+  async hasKey({ value }: KeyLookup): Promise<boolean> {
+    const expiresAt = own((await this.#current()).keyMarks, value.slice(0, KEY_MARK_LENGTH));
+    return expiresAt === null || (expiresAt ?? 0) > Date.now();
+  }
+
+  async receiver(name: string): Promise<Receiver | undefined> {
+    const { config, secrets } = await this.#current();
+    const webhook = findWebhook(config, name);
+    return webhook && { webhook, encryptedSecrets: own(secrets, name) ?? [] };
+  }
+
+  async quotas(): Promise<Quotas> {
+    return (await this.#current()).config.quotas;
+  }
+
+  /** When an admin last changed anything. */
+  changedAt(): number {
+    return this.ctx.storage.kv.get<number>("changedAt") ?? 0;
+  }
+
+  noteChange(): void {
+    this.ctx.storage.kv.put("changedAt", Date.now());
+  }
+
+  #current(): Copy | Promise<Copy> {
+    const isFresh = (at: number, mostAgeMs: number): boolean => at > Math.max(this.changedAt(), Date.now() - mostAgeMs);
+    if (this.#copy && isFresh(this.#copy.readAt, MOST_AGE_MS)) return this.#copy;
+    if (!this.#reading || !isFresh(this.#reading.startedAt, SHARED_READ_MS)) {
+      this.#reading = { startedAt: Date.now(), copy: this.#read() };
+    }
+    return this.#reading.copy;
+  }
+
+  async #read(): Promise<Copy> {
+    const readAt = Date.now();
+    const row = await queryOne<Omit<Copy, "readAt">>(
+      storeOf(this.env),
+      sql`SELECT ${storedConfig} AS config, ${activeKeyMarks} AS "keyMarks", ${eventSecretsByWebhook} AS secrets`,
+    );
+    this.#copy = { ...row, config: configFrom(row.config), readAt };
+    this.ctx.storage.kv.put("copy", this.#copy);
+    return this.#copy;
+  }
+}
+
+export function guestListOf(env: Env): DurableObjectStub<GuestList> {
+  return env.GUEST_LIST.getByName("guest list");
+}
