@@ -8,6 +8,7 @@ import { pages } from "./console/index.ts";
 import { announceChanges } from "./floods/changes.ts";
 import { receiveEvent } from "./hooks/receive.ts";
 import { mcpHandler } from "./mcp.ts";
+import { oauthRoutes, pointToSignIn } from "./oauth/index.ts";
 import { openApiDocument } from "./openapi.ts";
 import type { AppEnv } from "./pipeline/app.ts";
 import { limitBody } from "./pipeline/body.ts";
@@ -29,7 +30,7 @@ app.use(async (c, next) => {
   await withRequestId(c.var.requestId, next);
   c.header("X-Request-Id", c.var.requestId);
 });
-app.use(checkOrigin);
+app.use(checkOrigin, pointToSignIn);
 app.on("POST", ["/admin/*", "/console/*"], announceChanges);
 
 app.get("/health", (c) => c.json({ status: "ok", version: VERSION }));
@@ -44,15 +45,19 @@ function post(path: string, handler: Handler<AppEnv>, mostBytes: number = LIMITS
   app.all(path, (c) => c.json(new GateError("invalid_input", "Use POST.").body, 405, { Allow: "POST" }));
 }
 
-post("/mcp", mcpHandler(tools));
-post("/mcp/private", mcpHandler(tools, { signedInOnly: true }));
+const mcpRoutes = new Map([
+  ["/mcp", mcpHandler(tools)],
+  ["/mcp/private", mcpHandler(tools, { signedInOnly: true })],
+]);
 for (const [family, members] of Map.groupBy(tools, (tool) => tool.family)) {
-  if (family) post(`/mcp/${family}`, mcpHandler(members));
+  if (family) mcpRoutes.set(`/mcp/${family}`, mcpHandler(members));
 }
 for (const tool of tools) {
-  post(`/mcp/${tool.name}`, mcpHandler([tool]));
+  mcpRoutes.set(`/mcp/${tool.name}`, mcpHandler([tool]));
   post(`/tools/${tool.name}`, toolHandler(tool));
 }
+for (const [path, handler] of mcpRoutes) post(path, handler);
+app.route("/", oauthRoutes([...mcpRoutes.keys()]));
 post("/hooks/:name", receiveEvent, LIMITS.webhookBytes);
 
 app.notFound(() => errorResponse(new GateError("not_found", "No such route. MCP is at /mcp; see also /openapi.json.")));

@@ -9,7 +9,7 @@ import { log } from "../../shared/log.ts";
 import type { AppContext, AppEnv } from "../pipeline/app.ts";
 import { reportFailure } from "../pipeline/failures.ts";
 import { countersOf } from "../services/stores.ts";
-import { type GuestList, guestListOf } from "./guest-list.ts";
+import { askGuestList, type GuestList } from "./guest-list.ts";
 
 /* What one address may make the store do without showing who it is. */
 
@@ -41,7 +41,7 @@ export async function checkUnproven<E extends AppEnv, Result>(
 ): Promise<Result> {
   const refusal = await count(c, BAD_CREDENTIALS);
   if (refusal) {
-    if (await askGuestList(c, isListed)) return check();
+    if (await askGuestList(c.env, isListed)) return check();
     throw turnedAway(c, refusal, "Too many bad keys or signatures came from this address. A valid one still works.");
   }
   const result = await check();
@@ -55,7 +55,7 @@ export async function admitAnonymous<E extends AppEnv>(c: AppContext<E>, lastSee
   const assumed = anonymousCounters(lastSeen);
   let refusal = await count(c, assumed);
   if (!refusal) return;
-  const actual = anonymousCounters(await askGuestList(c, (guestList) => guestList.quotas()));
+  const actual = anonymousCounters(await askGuestList(c.env, (guestList) => guestList.quotas()));
   if (JSON.stringify(actual) !== JSON.stringify(assumed)) refusal = await count(c, actual);
   if (refusal) throw turnedAway(c, refusal, "Too many anonymous requests came from this address. Sign in, or wait.");
 }
@@ -80,18 +80,6 @@ async function count<E extends AppEnv>(c: AppContext<E>, counters: Counter[]): P
   } catch (error) {
     if (error instanceof GateError && error.code === "quota_exceeded") return error;
     throw error;
-  }
-}
-
-async function askGuestList<E extends AppEnv, Answer>(
-  c: AppContext<E>,
-  ask: (guestList: DurableObjectStub<GuestList>) => Promise<Answer>,
-): Promise<Answer> {
-  try {
-    return await ask(guestListOf(c.env));
-  } catch (error) {
-    reportFailure(error, c.var.requestId);
-    throw new GateError("unavailable", "Callers cannot be checked right now. Try again shortly.", { retry_after: 10 });
   }
 }
 

@@ -1,7 +1,6 @@
 import { createMiddleware } from "hono/factory";
 import type { AppEnv } from "../pipeline/app.ts";
-import { reportFailure } from "../pipeline/failures.ts";
-import { guestListOf } from "./guest-list.ts";
+import { askGuestList } from "./guest-list.ts";
 
 /** The watched requests under way, by id, and whether an admin sent them. */
 const sentByAdmin = new Map<string, boolean>();
@@ -16,11 +15,8 @@ export const announceChanges = createMiddleware<AppEnv>(async (c, next) => {
   sentByAdmin.set(requestId, false);
   try {
     await next();
-    // The change itself stands, so its reply does too.
-    if (sentByAdmin.get(requestId))
-      await guestListOf(c.env)
-        .noteChange()
-        .catch((error) => reportFailure(error, requestId));
+    // A failure is logged. The change itself stands, so its reply does too.
+    if (sentByAdmin.get(requestId)) await askGuestList(c.env, (guestList) => guestList.noteChange()).catch(() => {});
   } finally {
     sentByAdmin.delete(requestId);
   }

@@ -6,6 +6,7 @@ import { configFrom, storedConfig } from "../../shared/config/stored.ts";
 import { findWebhook, type NamedWebhook } from "../../shared/hooks/rules.ts";
 import { eventSecretsByWebhook } from "../../shared/hooks/secrets.ts";
 import { own } from "../../shared/json.ts";
+import { askObject } from "../../shared/objects.ts";
 import { queryOne } from "../../shared/store/database.ts";
 import type { Env } from "../env.ts";
 import { storeOf } from "../services/stores.ts";
@@ -81,6 +82,9 @@ export class GuestList extends DurableObject<Env> {
   }
 }
 
-export function guestListOf(env: Env): DurableObjectStub<GuestList> {
-  return env.GUEST_LIST.getByName("guest list");
+export function askGuestList<Answer>(
+  env: Env,
+  ask: (guestList: DurableObjectStub<GuestList>) => Promise<Answer>,
+): Promise<Answer> {
+  return askObject("Callers cannot be checked", () => ask(env.GUEST_LIST.getByName("guest list")));
 }

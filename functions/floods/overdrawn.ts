@@ -1,6 +1,6 @@
 import { GateError } from "../../shared/errors.ts";
 import type { Env } from "../env.ts";
-import { guestListOf } from "./guest-list.ts";
+import { askGuestList } from "./guest-list.ts";
 
 /* A refusal costs a query, to learn the sender and its limits. One who keeps asking gets the last refusal again. */
 
@@ -32,7 +32,7 @@ export async function refuseOverdrawn(env: Env, sender: string): Promise<void> {
   const spell = currentSpell(sender);
   if (!spell || spell.refusals < MOST_REFUSALS) return;
   // The quota may have been raised, or the key revoked.
-  if ((await guestListOf(env).changedAt()) < spell.startedAt) {
+  if ((await askGuestList(env, (guestList) => guestList.changedAt())) < spell.startedAt) {
     const retry_after = Math.max(0, Math.ceil((spell.resetsAt - Date.now()) / 1000)) + 1;
     throw new GateError("quota_exceeded", spell.message, { retry_after });
   }

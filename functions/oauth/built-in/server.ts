@@ -1,0 +1,50 @@
+import { OAuthAuthorizationServer } from "@cloudflare/workers-oauth-provider";
+import { GateError } from "../../../shared/errors.ts";
+import { log } from "../../../shared/log.ts";
+import type { Env } from "../../env.ts";
+import { isSecure } from "../../pipeline/origin.ts";
+import { resourcesCovering, spellings } from "../resources.ts";
+import { GrantStorage } from "./storage.ts";
+
+const IDLE_GRANT_SECONDS = 30 * 86_400;
+
+/** What the library gets in place of the Worker's bindings. A grant's user is the id of the key that made it. */
+export interface LibraryEnv {
+  OAUTH_KV: GrantStorage;
+  /** Runs before a code or a refresh token is exchanged, and throws to refuse. */
+  beforeTokens?(keyId: string): Promise<void>;
+}
+
+export function storageOf(env: Env): GrantStorage {
+  if (env.ASKGATE_SECRET) return new GrantStorage(env.OAUTH_KV, env.ASKGATE_SECRET);
+  throw new GateError("disabled", "Signing in needs the ASKGATE_SECRET setting. Ask the operator to set it.");
+}
+
+export function authorizationServer({ origin }: URL, mcpPaths: string[]): OAuthAuthorizationServer<LibraryEnv> {
+  if (!isSecure(origin)) throw new GateError("invalid_input", "Signing in needs https. Change the address to that.");
+  return new OAuthAuthorizationServer<LibraryEnv>({
+    issuer: origin,
+    resources: mcpPaths.flatMap((path) => spellings(origin, path)),
+    defaultResource: `${origin}/mcp`,
+    authorizeEndpoint: "/oauth/authorize",
+    tokenEndpoint: "/oauth/token",
+    clientRegistrationEndpoint: "/oauth/register",
+    clientIdMetadataDocumentEnabled: true,
+    // The fallback is a copy in KV, which anyone with a web server could have written.
+    clientIdMetadataDocumentFallback: false,
+    // For desktop apps, as cursor://. Every client must use PKCE, so another app that claims the scheme gains nothing.
+    allowPrivateUseRedirectUris: true,
+    refreshTokenIdleTTL: IDLE_GRANT_SECONDS,
+    tokenExchangeCallback: ({ env, userId }) => env.beforeTokens?.(userId),
+    onError: ({ internal }) => log("info", "oauth_refused", { category: internal?.category, reason: internal?.reason }),
+  });
+}
+
+/** Only names the key. Whether that is still good is for the request's first query to say. */
+export async function keyIdOfToken(env: Env, token: string, url: URL): Promise<string> {
+  const library = authorizationServer(url, ["/mcp"]).getOAuthApi({ OAUTH_KV: storageOf(env) });
+  const found = await library.unwrapToken(token);
+  if (!found) throw new GateError("unauthorized", "This token is unknown or has expired. Sign in again.");
+  if (resourcesCovering(url).some((resource) => resource === found.audience)) return found.userId;
+  throw new GateError("unauthorized", `This token is for ${found.audience}. Sign in at this address.`);
+}

@@ -1,0 +1,74 @@
+import { createRemoteJWKSet, errors, type JWTVerifyGetKey } from "jose";
+import { z } from "zod";
+import { GateError } from "../../../shared/errors.ts";
+import { tryJson } from "../../../shared/json.ts";
+import { log } from "../../../shared/log.ts";
+import { isSecure } from "../../pipeline/origin.ts";
+import type { ProviderSettings } from "./settings.ts";
+
+const TIMEOUT_MS = 5_000;
+/** A key that the provider withdraws goes on verifying for this long at most. */
+const MOST_AGE_MS = 600_000;
+/** Tokens with made-up key ids make one fetch in this time. */
+const MISS_PAUSE_MS = 10_000;
+
+const discoveryDocument = z.object({ issuer: z.string(), jwks_uri: z.string().refine(isSecure) });
+
+type KeySet = ReturnType<typeof createRemoteJWKSet>;
+
+let keySet: KeySet | undefined;
+let lastMissAt = 0;
+
+/** Finds a token's key. An outage is `unavailable`: a 401 would make clients throw good tokens away. */
+export function signingKeys(settings: ProviderSettings): JWTVerifyGetKey {
+  return async (header, token) => {
+    const keys = keySet?.fresh ? keySet : await fetchSigningKeys(settings);
+    try {
+      return await keys(header, token);
+    } catch (error) {
+      // jose's own pause counts from any fetch, so it would refuse a key that was rotated in just after one.
+      if (!(error instanceof errors.JWKSNoMatchingKey) || Date.now() - lastMissAt < MISS_PAUSE_MS) throw error;
+      const renewed = await fetchSigningKeys(settings);
+      lastMissAt = Date.now();
+      return renewed(header, token);
+    }
+  };
+}
+
+export async function fetchSigningKeys({ issuer, jwksUrl }: ProviderSettings): Promise<KeySet> {
+  try {
+    const keys = createRemoteJWKSet(new URL(jwksUrl ?? (await discoverJwksUrl(issuer))), {
+      timeoutDuration: TIMEOUT_MS,
+      cacheMaxAge: MOST_AGE_MS,
+      cooldownDuration: Number.POSITIVE_INFINITY,
+    });
+    await keys.reload();
+    keySet = keys;
+    return keys;
+  } catch (error) {
+    const reason = error instanceof Error ? error.message : String(error);
+    log("error", "identity_provider_unreachable", { reason });
+    throw new GateError("unavailable", "The identity provider's signing keys cannot be fetched. Try again shortly.", {
+      hint: reason,
+      retry_after: 5,
+    });
+  }
+}
+
+/** OpenID Connect's address first, then RFC 8414's. */
+async function discoverJwksUrl(issuer: string): Promise<string> {
+  const { origin, pathname } = new URL(issuer);
+  const path = pathname.replace(/\/$/, "");
+  for (const address of [
+    `${path}/.well-known/openid-configuration`,
+    `/.well-known/oauth-authorization-server${path}`,
+  ]) {
+    const response = await fetch(origin + address, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const { data } = discoveryDocument.safeParse(tryJson(await response.text()));
+    if (data?.issuer === issuer) return data.jwks_uri;
+    if (data) throw new Error(`The provider calls itself ${data.issuer}. ASKGATE_OAUTH_ISSUER must be exactly that.`);
+  }
+  throw new Error(
+    "The provider gave no discovery document. Check ASKGATE_OAUTH_ISSUER, or set ASKGATE_OAUTH_JWKS_URL.",
+  );
+}
