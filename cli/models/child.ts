@@ -1,4 +1,5 @@
 /* The entry point of a model's process: it loads the first candidate that works, then serves its parent. */
+import { honourProxy } from "../proxy.ts";
 import { type Candidate, embedders, judges } from "./catalog.ts";
 import { loadEmbedder } from "./embedder.ts";
 import { type Hub, hubFromEnv, reasonOf } from "./hub.ts";
@@ -62,7 +63,8 @@ process.on("disconnect", () => process.exit());
 process.on("SIGINT", () => {});
 if (!process.connected) process.exit();
 
-await serve(process.argv[2] as Role).catch((error: unknown) => {
+await honourProxy();
+await serve(process.argv[3] as Role).catch((error: unknown) => {
   send({ type: "problem", message: reasonOf(error) });
   send({ type: "unavailable" });
 });

@@ -1,6 +1,5 @@
-import { Tensor } from "onnxruntime-node";
 import { type Hub, hubFile } from "./hub.ts";
-import { floatsOf, inBatches, loadTokenizer, openSession, padded, type Steps } from "./runtime.ts";
+import { floatsOf, inBatches, loadTokenizer, openSession, padded, type Steps, Tensor } from "./runtime.ts";
 
 export interface Embeddings {
   vectors: Float32Array[];

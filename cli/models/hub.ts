@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { cacheFolder } from "../local/paths.ts";
 
 export interface Hub {
   endpoint: string;
@@ -19,11 +19,15 @@ const MAX_RESUMES = 3;
 /** Smaller files show no progress. */
 const LARGE_BYTES = 1e7;
 
+export function modelCache(env: NodeJS.ProcessEnv = process.env): string {
+  return env.ASKGATE_MODEL_CACHE || join(cacheFolder(), "models");
+}
+
 export function hubFromEnv(progress: Hub["progress"], env: NodeJS.ProcessEnv = process.env): Hub {
   return {
     endpoint: (env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, ""),
     offline: /^(1|on|yes|true)$/i.test(env.HF_HUB_OFFLINE ?? ""),
-    cache: env.ASKGATE_MODEL_CACHE || join(homedir(), ".cache", "askgate", "models"),
+    cache: modelCache(env),
     stallMs: (Number(env.HF_HUB_DOWNLOAD_TIMEOUT) || 30) * 1000,
     progress,
   };

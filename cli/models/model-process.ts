@@ -1,6 +1,5 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { createRequire } from "node:module";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { typescriptEntry } from "../local/paths.ts";
 import type { Embeddings } from "./embedder.ts";
 import type { Completion, JudgeRequest } from "./judge.ts";
 
@@ -42,8 +41,8 @@ export class ModelProcess<R extends Role> {
     role: R,
     private readonly log: (line: string) => void,
   ) {
-    this.child = fork(fileURLToPath(new URL("./child.ts", import.meta.url)), [role], {
-      execArgv: ["--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href],
+    this.child = fork(typescriptEntry, [new URL("./child.ts", import.meta.url).href, role], {
+      execArgv: [],
       env: { ...process.env, ORT_DISABLE_TELEMETRY: "1" },
       serialization: "advanced",
       stdio: ["ignore", "ignore", "inherit", "ipc"],

@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { ModelProcess } from "./model-process.ts";
 import { type Models, providerRoutes } from "./routes.ts";
+import { ensureRuntime } from "./runtime-package.ts";
 
 export { LOCAL_EMBEDDER, LOCAL_JUDGE } from "./catalog.ts";
 
@@ -22,10 +23,12 @@ export async function startLocalModels(options: {
   embeddings: boolean;
   judge: boolean;
   log: (line: string) => void;
+  signal?: AbortSignal;
 }): Promise<LocalModels> {
+  const runs = await ensureRuntime(options.log, options.signal);
   const models: Models = {
-    embedder: options.embeddings ? new ModelProcess("embedder", options.log) : undefined,
-    judge: options.judge ? new ModelProcess("judge", options.log) : undefined,
+    embedder: runs && options.embeddings ? new ModelProcess("embedder", options.log) : undefined,
+    judge: runs && options.judge ? new ModelProcess("judge", options.log) : undefined,
   };
   const app = providerRoutes(options.secret, models);
   // Idle connections stay open: closing one just as a client reuses it would fail that request.

@@ -1,10 +1,15 @@
+import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
-import { InferenceSession, Tensor } from "onnxruntime-node";
+import type * as Onnx from "onnxruntime-node";
 import { type Hub, hubJson, reasonOf } from "./hub.ts";
+import { findRuntime } from "./runtime-package.ts";
 
-export function openSession(model: string): Promise<InferenceSession> {
-  return InferenceSession.create(model, {
+const onnx: typeof Onnx = createRequire(import.meta.url)(findRuntime() ?? "onnxruntime-node");
+export const { Tensor } = onnx;
+
+export function openSession(model: string): Promise<Onnx.InferenceSession> {
+  return onnx.InferenceSession.create(model, {
     logSeverityLevel: 3,
     // Spinning threads would take the cores from the Worker and the database.
     extra: { session: { intra_op: { allow_spinning: "0" } } },
@@ -18,7 +23,7 @@ export async function loadTokenizer(hub: Hub, repo: string): Promise<Tokenizer> 
 }
 
 /** Rows of token ids as one tensor padded with zeros, and the mask that is 1 at real tokens. */
-export function padded(rows: number[][]): { ids: Tensor; mask: Tensor; width: number } {
+export function padded(rows: number[][]): { ids: Onnx.Tensor; mask: Onnx.Tensor; width: number } {
   const width = Math.max(...rows.map((row) => row.length));
   const ids = new BigInt64Array(rows.length * width);
   const mask = new BigInt64Array(rows.length * width);
@@ -30,7 +35,7 @@ export function padded(rows: number[][]): { ids: Tensor; mask: Tensor; width: nu
   return { ids: new Tensor("int64", ids, shape), mask: new Tensor("int64", mask, shape), width };
 }
 
-export function floatsOf(outputs: InferenceSession.ReturnType, name: string): Float32Array {
+export function floatsOf(outputs: Onnx.InferenceSession.ReturnType, name: string): Float32Array {
   const data = outputs[name]?.data;
   if (!(data instanceof Float32Array)) throw new Error(`The model has no output named ${name}.`);
   return data;

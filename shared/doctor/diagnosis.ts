@@ -1,7 +1,8 @@
 import { GateError } from "../errors.ts";
 import { postgresError } from "../store/failures.ts";
 
-export type Check = "settings" | "store" | "embedding model" | "chat model" | "data login" | "table rules" | "webhooks";
+export type Check =
+  "settings" | "store" | "embedding model" | "chat model" | "data login" | "table rules" | "webhooks" | "sign-in";
 
 /** One thing that `doctor` found. It never holds a secret. */
 export interface Diagnosis {

@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { sha256 } from "../../../shared/crypto.ts";
+import { makeWhole } from "../../whole-folder.ts";
 import { cacheFolder, installFolder } from "../paths.ts";
 import { PgliteHandle } from "./pglite-handle.ts";
 import { EMBEDDED_READER, readerGrants } from "./reader.ts";
@@ -44,19 +44,5 @@ function copyFolder(from: string, to: string): void {
   mkdirSync(to, { recursive: true });
   for (const entry of readdirSync(from, { withFileTypes: true })) {
     (entry.isDirectory() ? copyFolder : copyFileSync)(join(from, entry.name), join(to, entry.name));
-  }
-}
-
-/** An interrupted start must not leave half a database under the real name. */
-async function makeWhole(folder: string, fill: (draft: string) => Promise<void>): Promise<void> {
-  await mkdir(dirname(folder), { recursive: true });
-  const draft = await mkdtemp(`${folder}.draft-`);
-  try {
-    await fill(draft);
-    await rename(draft, folder).catch((error: unknown) => {
-      if (!existsSync(folder)) throw error; // Otherwise another process was quicker.
-    });
-  } finally {
-    await rm(draft, { recursive: true, force: true });
   }
 }

@@ -26,7 +26,9 @@ export async function startModels(given: Settings, cleanup: Cleanup): Promise<Mo
   }
 
   const secret = randomBytes(24).toString("hex");
-  const local = await startLocalModels({ secret, embeddings, judge, log: warn });
+  const starting = new AbortController();
+  cleanup.add(() => starting.abort());
+  const local = await startLocalModels({ secret, embeddings, judge, log: warn, signal: starting.signal });
   cleanup.add(() => local.stop());
 
   // With a local judge, row text never leaves this machine.

@@ -1,6 +1,6 @@
-import { type InferenceSession, Tensor } from "onnxruntime-node";
+import type { InferenceSession } from "onnxruntime-node";
 import type { Hub } from "../hub.ts";
-import { floatsOf, inBatches, openSession, type Steps } from "../runtime.ts";
+import { floatsOf, inBatches, openSession, type Steps, Tensor } from "../runtime.ts";
 import type { T5Config } from "./graphs.ts";
 import { installT5 } from "./install.ts";
 
