@@ -10,6 +10,7 @@ import type { Handler } from "hono";
 import { GateError } from "../shared/errors.ts";
 import { isRecord, tryJson } from "../shared/json.ts";
 import { VERSION } from "../shared/version.ts";
+import { Flood } from "./floods/address.ts";
 import { instructionsFor } from "./instructions.ts";
 import type { AppEnv } from "./pipeline/app.ts";
 import { callTool } from "./pipeline/call-tool.ts";
@@ -35,8 +36,8 @@ export function mcpHandler(tools: Tool[], { signedInOnly = false } = {}): Handle
     const prefetch = tools.flatMap((tool) => (called.has(tool.name) && tool.prefetch) || []);
 
     const session = await openSession(c, prefetch).catch((error) => reportFailure(error, c.var.requestId));
-    // Clients start signing in on an HTTP 401. Any other failure is better told as a result, which the agent reads.
-    if (session instanceof GateError && session.code === "unauthorized") throw session;
+    // Clients sign in on an HTTP 401 and back off on a 429. Other failures are results, which the agent reads.
+    if (session instanceof Flood || (session instanceof GateError && session.code === "unauthorized")) throw session;
 
     const request = new Request(c.req.url, { method: "POST", headers: c.req.raw.headers, body });
     return createMcpHandler(() => serverFor(tools, session)).fetch(request, { parsedBody });
