@@ -18,7 +18,7 @@ export class Indexer extends BacklogWorker<Env> {
     const store = storeOf(this.env);
     const { config, state } = await queryOne<{ config: Config | null; state: StoreState }>(
       store,
-      sql`SELECT ${storedConfig} AS config, ${storeState} AS state`,
+      sql`SELECT ${storeState} AS state, ${storedConfig} AS config`,
     );
     // The vectors are still to come, and the end of the import wakes it.
     if (state.importing) return null;
