@@ -3,7 +3,23 @@ import { request } from "node:http";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { VERSION } from "../../shared/version.ts";
+import recordedTools from "../fixtures/surface/tools.json" with { type: "json" };
 import { type Gate, startGate } from "../support/gate.ts";
+
+/** Add to this list, and never take from it. */
+const PROMISED_ROUTES = [
+  ...["", "/private", "/tables", "/docs", "/memory"].map((part) => `POST /mcp${part}`),
+  ...Object.keys(recordedTools).flatMap((name) => [`POST /mcp/${name}`, `POST /tools/${name}`]),
+  "POST /hooks/any",
+  "GET /openapi.json",
+  "GET /health",
+  "GET /.well-known/oauth-protected-resource",
+  "GET /.well-known/oauth-protected-resource/mcp",
+  "GET /.well-known/oauth-authorization-server",
+  "GET /oauth/authorize",
+  "POST /oauth/register",
+  "POST /oauth/token",
+];
 
 let gate: Gate;
 beforeAll(async () => {
@@ -23,6 +39,18 @@ async function pinnedClient(path: string) {
 }
 
 describe("routes", () => {
+  it("serves every promised route", async () => {
+    const madeUp = ["POST /mcp/never", "GET /mcp", "GET /oauth/never"];
+    const headers = { authorization: `Bearer ${gate.adminKey}` };
+    const missing: string[] = [];
+    for (const route of [...PROMISED_ROUTES, ...madeUp]) {
+      const [method, path] = route.split(" ");
+      const response = await fetch(gate.url + path, { method, headers, redirect: "manual" });
+      if ((await response.text()).includes("No such route") || response.status === 405) missing.push(route);
+    }
+    expect(missing).toEqual(madeUp);
+  });
+
   it("answers /health and /openapi.json without the database", async () => {
     const before = gate.databaseRequests.length;
     expect(await (await fetch(`${gate.url}/health`)).json()).toEqual({ status: "ok", version: VERSION });
