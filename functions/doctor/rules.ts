@@ -9,6 +9,8 @@ import { entriesOf } from "../../shared/tables/rules/entries.ts";
 import { decide } from "../../shared/tables/rules/policy.ts";
 import { ruleWarnings } from "../../shared/tables/rules/warnings.ts";
 
+const GRANT = "Run that SQL as the owner of the tables.";
+const RECONSIDER = "If you did not mean this, change that entry and run `askgate apply`.";
 const REAPPLY = "Bring the configuration in line with the database, and run `askgate apply`.";
 
 /** Holds the applied rules against the data database as it is now. */
@@ -24,9 +26,8 @@ export async function checkTableRules(source: Omit<TableSource, "stored">): Prom
     ...gone.map((name) => failure("table rules", `${name} has a rule, but is gone from the database.`, REAPPLY)),
     ...ruleWarnings(policy).map(({ path, message }) => {
       const cause = `${String(path.at(-1))}: ${message}`;
-      return closures.some((reason) => message.includes(reason))
-        ? failure("table rules", cause, REAPPLY)
-        : warning("table rules", cause, "If you did not mean this, change that entry and run `askgate apply`.");
+      if (closures.some((reason) => message.includes(reason))) return failure("table rules", cause, REAPPLY);
+      return warning("table rules", cause, message.includes("askgate grants") ? GRANT : RECONSIDER);
     }),
   ]);
 }

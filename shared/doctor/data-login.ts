@@ -58,7 +58,7 @@ const REACH_FROM_STORE = `
     AND EXISTS (SELECT FROM pg_roles WHERE rolname = $1 AND has_database_privilege(oid, current_database(), 'CONNECT')) AS reaches`;
 
 const CURE =
-  "Make a login that can only read: run the SQL that `askgate grants` prints, and put that login in DATA_DATABASE_URL. A role made in Neon's console will not do.";
+  "Make a new login with the SQL that `askgate grants --role NEW_NAME` prints, not in Neon's console, and put it in DATA_DATABASE_URL. Revoke any such privilege that PUBLIC has.";
 
 /** Asks the catalogs what the login could do if askgate's own checks failed. It tries nothing out. */
 export async function checkDataLogin(data: Connection, store: Connection | undefined): Promise<Diagnosis[]> {

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { GateError } from "../errors.ts";
 import type { Chat } from "../models/chat.ts";
 import type { Embedder } from "../models/embedder.ts";
+import { ProviderError, type ProviderFault } from "../models/failures.ts";
 import { answerSchemas, type Reading } from "../models/reading.ts";
 import { readMove } from "../search/move.ts";
 import { query, type Store } from "../store/database.ts";
@@ -72,7 +73,7 @@ const TRIAL_REPLY = z.object({ answers: z.array(answerSchemas.filter) });
 export async function checkChat(chat: Chat): Promise<Diagnosis> {
   const check = "chat model";
   try {
-    const { value } = await chat.ask({
+    const { value, problem } = await chat.ask({
       instructions:
         'Say whether each row meets the criterion. Reply in JSON: {"answers": [{"id": "1", "quote": null, "match": true}]}.',
       data: TRIAL,
@@ -83,7 +84,7 @@ export async function checkChat(chat: Chat): Promise<Diagnosis> {
     if (TRIAL_REPLY.safeParse(value).success) return fine(check, `${chat.model} answers.`);
     return failure(
       check,
-      `${chat.model} answers, but not with the JSON that it was asked for.`,
+      `${chat.model} answers, but not with the JSON that it was asked for. ${problem ?? ""}`.trim(),
       "Set ASKGATE_CHAT_MODEL to a model that supports structured outputs.",
     );
   } catch (error) {
@@ -93,9 +94,16 @@ export async function checkChat(chat: Chat): Promise<Diagnosis> {
 
 function silence(check: Check, model: string, setting: string, error: unknown): Diagnosis {
   if (!(error instanceof GateError)) throw error;
-  return failure(
-    check,
-    `${model} does not answer. ${error.message}`,
-    `Check OPENAI_API_KEY and its credit, OPENAI_BASE_URL, and that the provider has the model in ${setting}. To do without it, set ${setting} to none.`,
-  );
+  const cures: Partial<Record<ProviderFault, string>> = {
+    billing: "Add credit to the provider's account, or raise its spending limit.",
+    key: "Set OPENAI_API_KEY to a key that may use this model.",
+    model: `Set ${setting} to a model that the provider at OPENAI_BASE_URL has, or to none.`,
+    busy: "Wait a minute. If it lasts, raise the account's rate limit.",
+    loading: "Wait for it to load.",
+  };
+  const cure = error instanceof ProviderError ? cures[error.fault] : undefined;
+  // The advice in the message is for callers.
+  const reason = error.message.replace(/ (If that lasts, ask|Ask) the operator .*/, "");
+  const otherwise = `Check that the provider is up, and check OPENAI_BASE_URL and ${setting}.`;
+  return failure(check, `${model} does not answer. ${reason}`, cure ?? otherwise);
 }

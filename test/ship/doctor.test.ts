@@ -83,6 +83,13 @@ test("only admins may ask, and they are audited", async () => {
   }, 10_000);
 });
 
+test("a flood of bad keys is turned away here too", async () => {
+  const headers = { authorization: `Bearer agk_${"x".repeat(43)}`, "cf-connecting-ip": "203.0.113.9" };
+  const ask = async () => (await fetch(`${gate.url}/admin/doctor`, { headers })).status;
+  const statuses = await Promise.all(Array.from({ length: 130 }, ask));
+  expect(new Set(statuses)).toEqual(new Set([401, 429]));
+});
+
 describe("models", () => {
   test("that do not answer fail the command, with cause and cure", async () => {
     gate.provider.failNext(Number.POSITIVE_INFINITY, 404);
@@ -90,6 +97,14 @@ describe("models", () => {
     expect(stdout).toMatch(/fail +embedding model .* does not answer.*\n +Cure: .*ASKGATE_EMBED_MODEL/);
     expect(stdout).toMatch(/fail +chat model .* does not answer.*\n +Cure: .*ASKGATE_CHAT_MODEL/);
     expect(code).toBe(1);
+  });
+
+  test.each([
+    [401, "invalid_api_key", /refused the key \(status 401\)\.$/, /^Set OPENAI_API_KEY/],
+    [429, "credit_balance_exhausted", /out of credit/, /^Add credit/],
+  ])("that refuse with %i %s", async (status, code, cause, cure) => {
+    gate.provider.onChat = () => Response.json({ error: { code } }, { status });
+    expect(await problems()).toEqual([failure("chat model", cause, cure)]);
   });
 
   test("that change their dimensions, or ignore the schema", async () => {
@@ -171,7 +186,7 @@ test("a closed table is explained, and so is one that is gone", async () => {
   ).toEqual([failure("table rules", /public.orders has a rule, but is gone/, /askgate apply/)]);
   const [revoke, grant] = [`REVOKE SELECT ON orders FROM`, `GRANT SELECT ON orders TO`];
   expect(await problemsWhile(gate.data, `${revoke} ${gate.readerRole}`, `${grant} ${gate.readerRole}`)).toEqual([
-    warning("table rules", /cannot read public.orders/, /askgate apply/),
+    warning("table rules", /cannot read public.orders.*askgate grants/, /as the owner/),
   ]);
 });
 
