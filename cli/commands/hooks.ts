@@ -1,19 +1,13 @@
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { GateError } from "../../shared/errors.ts";
-import type { EventDetails } from "../../shared/hooks/events.ts";
-import type { Receipt } from "../../shared/hooks/intake.ts";
 import type { NewSecrets } from "../../shared/hooks/secrets.ts";
 import { durationInSeconds } from "../arguments.ts";
-import { callAdmin, failureIn, fetchFrom } from "../client.ts";
+import { callAdmin } from "../client.ts";
+import { outcomeOf, sendTrial } from "../hook-trial.ts";
 import { print, warn } from "../output.ts";
-import { type Target, targetOf } from "../target.ts";
+import { targetOf } from "../target.ts";
 import { readTextFile } from "../text-file.ts";
 import { describeEvent } from "./events.ts";
-
-const TRIAL_MS = 60_000;
-const POLL_MS = 250;
 
 const OVERLAP = [
   "--overlap <duration>",
@@ -67,29 +61,4 @@ export function addHooksCommands(program: Command): void {
       print(command, { ...event, duplicate: receipt.duplicate }, describeEvent(event));
       if (event.status === "failed") process.exitCode = 1;
     });
-}
-
-async function sendTrial(target: Target, webhook: string, body: string): Promise<Receipt> {
-  const { headers } = await callAdmin<{ headers: Record<string, string> }>(target, "hooks/sign", { webhook, body });
-  const response = await fetchFrom({ ...target, key: undefined }, `${target.url}/hooks/${webhook}`, {
-    method: "POST",
-    headers: { ...headers, "Content-Type": "application/json" },
-    body,
-    signal: AbortSignal.timeout(TRIAL_MS),
-  });
-  const reply = await response.text();
-  if (response.ok) return JSON.parse(reply);
-  throw failureIn(reply) ?? new GateError("unavailable", `The webhook answered with status ${response.status}.`);
-}
-
-/** Waits for the first attempt at the event and at its callback. Retries go on without us. */
-async function outcomeOf(target: Target, id: string): Promise<EventDetails> {
-  const deadline = Date.now() + TRIAL_MS;
-  for (;;) {
-    const event = await callAdmin<EventDetails>(target, "hooks/events/show", { id });
-    const { status, reason, callback, callback_reason } = event;
-    const untried = (status === "pending" && !reason) || (callback === "pending" && !callback_reason);
-    if (!untried || Date.now() > deadline) return event;
-    await sleep(POLL_MS);
-  }
 }

@@ -12,6 +12,7 @@ import { isStandardSecret, SCHEMES } from "../../shared/hooks/schemes.ts";
 import { newestSecret, replaceCallbackSecret, replaceSecret } from "../../shared/hooks/secrets.ts";
 import { transact } from "../../shared/store/database.ts";
 import { vaultOf, wakeWebhooks } from "../hooks/services.ts";
+import type { Session } from "../pipeline/session.ts";
 import { type AdminEnv, operation } from "./route.ts";
 
 export const hooks = new Hono<AdminEnv>();
@@ -74,38 +75,38 @@ hooks.post(
   operation(z.strictObject({ id: z.string() }), ({ id }, { store }) => readEvent(store, id)),
 );
 
-const correction = z.strictObject({ id: z.string(), label: labelName, new_label: z.boolean().default(false) });
+export const correction = z.strictObject({ id: z.string(), label: labelName, new_label: z.boolean().default(false) });
+
+hooks.post("/events/label", operation(correction, labelEvent));
+hooks.post("/events/replay", operation(replayRequest, replay));
 
 /** The result, the callback and the example are one transaction. */
-hooks.post(
-  "/events/label",
-  operation(correction, async ({ id, new_label, ...given }, { env, store, config, credential, indexing }) => {
-    const event = await readEvent(store, id);
-    if (!event.text) throw new GateError("invalid_input", `This event has no text to label. ${event.reason ?? ""}`);
-    const webhook = requireWebhook(config, event.webhook);
-    const classifier = resolveClassifier(config, webhook.classifier, credential);
-    const known = await knownLabel(store, classifier, given.label, { refuseTypos: !new_label });
-    const label = known ?? given.label;
+export async function labelEvent(
+  { id, new_label, ...given }: z.infer<typeof correction>,
+  { env, store, config, credential, indexing }: Session,
+): Promise<object> {
+  const event = await readEvent(store, id);
+  if (!event.text) throw new GateError("invalid_input", `This event has no text to label. ${event.reason ?? ""}`);
+  const webhook = requireWebhook(config, event.webhook);
+  const classifier = resolveClassifier(config, webhook.classifier, credential);
+  const known = await knownLabel(store, classifier, given.label, { refuseTypos: !new_label });
+  const label = known ?? given.label;
 
-    await Promise.all([indexing.arm(), wakeWebhooks(env, [webhook.name])]);
-    await transact(store, [
-      ...(await learnCorrection(classifier, { text: event.text, label })),
-      // The same correction twice is one result.
-      settle(
-        webhook,
-        [{ id, label, confidence: 1, via: "correction", alternatives: [] }],
-        sql`(event.via, event.label) IS DISTINCT FROM (result.via, result.label)`,
-      ),
-    ]);
-    return { id, status: "classified", label, confidence: 1, new_label: known === undefined };
-  }),
-);
+  await Promise.all([indexing.arm(), wakeWebhooks(env, [webhook.name])]);
+  await transact(store, [
+    ...(await learnCorrection(classifier, { text: event.text, label })),
+    // The same correction twice is one result.
+    settle(
+      webhook,
+      [{ id, label, confidence: 1, via: "correction", alternatives: [] }],
+      sql`(event.via, event.label) IS DISTINCT FROM (result.via, result.label)`,
+    ),
+  ]);
+  return { id, status: "classified", label, confidence: 1, new_label: known === undefined };
+}
 
-hooks.post(
-  "/events/replay",
-  operation(replayRequest, async (request, { env, store, config }) => {
-    const webhooks = request.webhook ? [requireWebhook(config, request.webhook).name] : Object.keys(config.webhooks);
-    await wakeWebhooks(env, webhooks);
-    return replayEvents(store, webhooks, request);
-  }),
-);
+export async function replay(request: z.infer<typeof replayRequest>, { env, store, config }: Session): Promise<object> {
+  const webhooks = request.webhook ? [requireWebhook(config, request.webhook).name] : Object.keys(config.webhooks);
+  await wakeWebhooks(env, webhooks);
+  return replayEvents(store, webhooks, request);
+}

@@ -71,13 +71,22 @@ memory.post(
 
 const selection = named.extend({ targets: z.array(name).min(1).max(1_000).optional(), class: name.optional() });
 
-for (const [path, decide] of Object.entries({ approve, reject })) {
+const DECISIONS = { approve, reject };
+export type Decision = keyof typeof DECISIONS;
+
+export async function decideOn(
+  decision: Decision,
+  input: z.infer<typeof selection>,
+  session: Session,
+): Promise<object> {
+  await session.indexing.arm();
+  return { changes: await DECISIONS[decision](session.store, memoryOf(input, session), input) };
+}
+
+for (const decision of ["approve", "reject"] as const) {
   memory.post(
-    `/${path}`,
-    operation(selection, async (input, session) => {
-      await session.indexing.arm();
-      return { changes: await decide(session.store, memoryOf(input, session), input) };
-    }),
+    `/${decision}`,
+    operation(selection, (input, session) => decideOn(decision, input, session)),
   );
 }
 

@@ -13,9 +13,13 @@ import { type AdminEnv, operation } from "./route.ts";
 
 export const tables = new Hono<AdminEnv>();
 
-async function currentPolicy(session: Session): Promise<Policy> {
+export async function currentPolicy(session: Session): Promise<Policy> {
   const row = await queryOne<{ prefetched: StoredCatalog }>(session.store, sql`SELECT ${storedCatalog} AS prefetched`);
   return livePolicy(tableSource({ ...session, ...row }));
+}
+
+export function policyWarnings(policy: Policy): string[] {
+  return ruleWarnings(policy).map(({ message, path }) => `${String(path.at(-1))}: ${message}`);
 }
 
 tables.post(
@@ -30,7 +34,7 @@ tables.post(
         columns: columns.map(({ name }) => name),
         rows: limits.rows?.map(({ text }) => text) ?? null,
       })),
-      warnings: ruleWarnings(policy).map(({ message, path }) => `${String(path.at(-1))}: ${message}`),
+      warnings: policyWarnings(policy),
     };
   }),
 );

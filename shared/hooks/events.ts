@@ -1,7 +1,8 @@
 import { type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
+import { eventIsKept } from "../audit/retention.ts";
 import { GateError } from "../errors.ts";
-import { query, type Store, textArray, transact } from "../store/database.ts";
+import { query, queryOne, type Store, textArray, transact } from "../store/database.ts";
 import { webhookEvents } from "../store/schema/hooks.ts";
 import type { Result } from "./backlog.ts";
 
@@ -32,6 +33,8 @@ export interface EventDetails extends EventSummary {
 }
 
 const PREVIEW_CHARACTERS = 200;
+/** As much as a classifier reads. */
+const REVIEW_CHARACTERS = 2_000;
 const SUMMARY = sql`id, webhook, delivery_id, to_json(received_at) AS received_at, status, reason, label, confidence, via,
   callback, callback_reason`;
 
@@ -48,7 +51,25 @@ export function listEvents(store: Store, { limit, ...wanted }: z.infer<typeof ev
   return query<EventSummary>(
     store,
     sql`SELECT ${SUMMARY}, left(text, ${PREVIEW_CHARACTERS}) AS text FROM ${webhookEvents} AS event
-        WHERE ${sql.join([sql`true`, ...conditions], sql` AND `)} ORDER BY event.received_at DESC LIMIT ${limit}`,
+        WHERE ${sql.join([eventIsKept, ...conditions], sql` AND `)} ORDER BY event.received_at DESC LIMIT ${limit}`,
+  );
+}
+
+export type DoubtfulEvent = EventSummary & Pick<EventDetails, "alternatives">;
+
+/** The unsure and failed events of these webhooks, newest first, with enough of their text to label them by. */
+export function listDoubtfulEvents(
+  store: Store,
+  webhooks: string[],
+  limit: number,
+): Promise<{ total: number; events: DoubtfulEvent[] }> {
+  const doubtful = sql`${webhookEvents} AS event
+    WHERE status IN ('unsure', 'failed') AND webhook = ANY (${textArray(webhooks)})`;
+  return queryOne(
+    store,
+    sql`SELECT (SELECT count(*)::int FROM ${doubtful}) AS total, (SELECT coalesce(json_agg(newest), '[]') FROM (
+          SELECT ${SUMMARY}, alternatives, left(text, ${REVIEW_CHARACTERS}) AS text FROM ${doubtful}
+          ORDER BY event.received_at DESC LIMIT ${limit}) newest) AS events`,
   );
 }
 
@@ -56,7 +77,7 @@ export async function readEvent(store: Store, id: string): Promise<EventDetails>
   const [event] = await query<EventDetails>(
     store,
     sql`SELECT ${SUMMARY}, alternatives, revision, attempts, callback_attempts, text, payload
-        FROM ${webhookEvents} WHERE id = ${id}`,
+        FROM ${webhookEvents} WHERE id = ${id} AND ${eventIsKept}`,
   );
   if (!event) throw unknownEvent(id);
   return event;
@@ -85,7 +106,7 @@ export async function replayEvents(
   webhooks: string[],
   { ids, status }: z.infer<typeof replayRequest>,
 ): Promise<ReplayReport> {
-  const named = sql`id = ANY (${textArray(ids)})`;
+  const named = sql`id = ANY (${textArray(ids)}) AND ${eventIsKept}`;
   const found = await query<{ id: string }>(store, sql`SELECT id FROM ${webhookEvents} WHERE ${named}`);
   const missing = ids.find((id) => !found.some((event) => event.id === id));
   if (missing !== undefined) throw unknownEvent(missing);
@@ -93,7 +114,10 @@ export async function replayEvents(
   const [events, callbacks] =
     ids.length > 0
       ? [sql`${named} AND status <> 'classified'`, sql`${named} AND status = 'classified' AND callback IS NOT NULL`]
-      : [sql`status = ${status ?? "failed"}`, sql`callback = 'failed' AND ${(status ?? "failed") === "failed"}`];
+      : [
+          sql`status = ${status ?? "failed"} AND ${eventIsKept}`,
+          sql`callback = 'failed' AND ${(status ?? "failed") === "failed"}`,
+        ];
   const update = (assignments: SQL, condition: SQL): SQL => sql`
     WITH changed AS (
       UPDATE ${webhookEvents} SET ${assignments} WHERE webhook = ANY (${textArray(webhooks)}) AND ${condition} RETURNING 1)

@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { GateError } from "../errors.ts";
 import { removeEntries, removeNamespace } from "../search/entries.ts";
-import { type Store, textArray, transact } from "../store/database.ts";
+import { query, type Store, textArray, transact } from "../store/database.ts";
 import { memories, memoryFacts, memoryNodes } from "../store/schema/memory.ts";
 import { type Memory, namespaceOf } from "./access.ts";
 import { commit } from "./commit.ts";
@@ -29,6 +29,14 @@ export interface Selection {
 }
 
 const CHANGE_ID = /^f_(\d{1,18})$/;
+
+/** The memories in which changes wait, by name. A personal memory has none: its owner approves. */
+export function pendingByMemory(store: Store): Promise<{ memory: string; count: number }[]> {
+  return query(
+    store,
+    sql`SELECT memory, count(*)::int FROM ${memoryFacts} fact WHERE ${isPending()} GROUP BY 1 ORDER BY 1`,
+  );
+}
 
 /** Oldest first. */
 export async function listPending(
