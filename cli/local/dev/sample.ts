@@ -8,6 +8,8 @@ import { addExamples } from "../../classify/add-examples.ts";
 import { callAdmin } from "../../client.ts";
 import { syncDocs } from "../../docs/sync.ts";
 import { finishEmbedding } from "../../embedding.ts";
+import { sendTrial } from "../../hook-trial.ts";
+import { callOverMcp } from "../../mcp-client.ts";
 import { importMemory } from "../../memory/import.ts";
 import type { Target } from "../../target.ts";
 import type { Databases } from "../database/databases.ts";
@@ -66,13 +68,24 @@ export async function installSample(destination: Destination): Promise<Sample | 
   );
   let keys = applied === undefined ? undefined : readJson<SampleKey[]>(keyFile);
   if (!keys) {
-    for (const source of ["help", "handbook"]) await syncDocs(target, source, join(FOLDER, "docs", source));
-    for (const slug of ["catalog", "company"]) await importMemory(target, slug, join(FOLDER, `memory/${slug}.jsonl`));
-    await addExamples(target, "tickets", join(FOLDER, "tickets/examples.csv"));
-    await callAdmin(target, "hooks/secret", { webhook: "helpdesk" });
-    keys = [];
-    for (const caller of CALLERS) keys.push({ ...caller, key: (await callAdmin<NewKey>(target, "keys", caller)).key });
+    keys = await fillSample(target);
     writePrivateJson(keyFile, keys);
   }
   return { keys, hasTables: dataOwner !== undefined };
+}
+
+/** Adds what the sample's configuration speaks of, besides its tables. */
+export async function fillSample(target: Target): Promise<SampleKey[]> {
+  for (const source of ["help", "handbook"]) await syncDocs(target, source, join(FOLDER, "docs", source));
+  for (const slug of ["catalog", "company"]) await importMemory(target, slug, join(FOLDER, `memory/${slug}.jsonl`));
+  await addExamples(target, "tickets", join(FOLDER, "tickets/examples.csv"));
+  await callAdmin(target, "hooks/secret", { webhook: "helpdesk" });
+  const keys: SampleKey[] = [];
+  for (const caller of CALLERS) keys.push({ ...caller, key: (await callAdmin<NewKey>(target, "keys", caller)).key });
+
+  // These two give the console's Review something to decide. The first caller may write, but not approve.
+  const proposal = JSON.parse(await readFile(join(FOLDER, "memory/proposal.json"), "utf8"));
+  await callOverMcp({ ...target, key: keys[0]?.key }, "remember", proposal);
+  await sendTrial(target, "helpdesk", await readFile(join(FOLDER, "tickets/doubtful-event.json"), "utf8"));
+  return keys;
 }
