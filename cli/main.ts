@@ -4,6 +4,7 @@ import { addApplyCommand } from "./commands/apply.ts";
 import { addCallCommand } from "./commands/call.ts";
 import { addClassifyCommands } from "./commands/classify.ts";
 import { addClientCommands } from "./commands/clients.ts";
+import { addConsoleCommand } from "./commands/console.ts";
 import { addDeployCommands } from "./commands/deploy.ts";
 import { addDevCommand } from "./commands/dev.ts";
 import { addDocsCommands } from "./commands/docs.ts";
@@ -28,6 +29,7 @@ const program = new Command("askgate")
   .exitOverride();
 
 addDevCommand(program);
+addConsoleCommand(program);
 addCallCommand(program);
 addClientCommands(program);
 addApplyCommand(program);

@@ -22,9 +22,9 @@ export function addDevCommand(program: Command): void {
       const { runUntilStopped } = await import("../local/dev/lifecycle.ts");
       const { greeting } = await import("../local/dev/greeting.ts");
       await runUntilStopped({ port, dataDir: data, empty, load }, (server) => {
-        const { url, adminKey, sample } = server;
+        const { url, adminKey, consoleUrl, sample } = server;
         const namedFolder = command.getOptionValueSourceWithGlobals("data") === "cli" ? data : undefined;
-        print(command, { url, adminKey, sampleKeys: sample?.keys ?? [] }, greeting(server, namedFolder));
+        print(command, { url, adminKey, consoleUrl, sampleKeys: sample?.keys ?? [] }, greeting(server, namedFolder));
       });
     });
 }

@@ -1,6 +1,8 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { createKey, keyRequest, listKeys, revokeKey } from "../../shared/access/keys.ts";
+import { signInLink } from "../console/passes.ts";
+import { keyReferenceOf } from "../pipeline/session.ts";
 import { type AdminEnv, operation } from "./route.ts";
 
 export const keys = new Hono<AdminEnv>();
@@ -18,4 +20,9 @@ keys.post(
     await revokeKey(store, id);
     return { id, status: "revoked" };
   }),
+);
+
+keys.post(
+  "/console-link",
+  operation(z.strictObject({}), async (_input, session) => signInLink(await keyReferenceOf(session), session.env)),
 );

@@ -28,6 +28,13 @@ test("the printed calls give right answers, and each caller sees its part", { ti
   expect(JSON.parse(docs.results[0].metadata).path).toBe("wifi.md");
   expect(memory.hits.map(({ name }) => name)).toContain("Juniper Jute");
 
+  const entered = await fetch(dev.output().match(/http\S+\/console\S+/)[0], { redirect: "manual" });
+  const headers = { cookie: entered.headers.get("set-cookie").split(";")[0] };
+  const review = async () => (await fetch(`${url}/console/review`, { headers })).text();
+  await expect
+    .poll(review, { timeout: 60_000 })
+    .toMatch(/What are my options\?.*Monday to Friday.*Monday to Saturday/s);
+
   const keys = new Set(dev.output().match(/agk_[\w-]+/g));
   const [anonymous, ada, fen] = [undefined, ...keys].map((key) => createCaller(url, key));
   const query = (caller, table) => caller.call("run_query", { sql: `SELECT * FROM sample.${table}` });

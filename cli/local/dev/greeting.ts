@@ -1,4 +1,5 @@
 import { join, relative, resolve } from "node:path";
+import { shellWord } from "../../../shared/shell.ts";
 import { table } from "../../output.ts";
 import { installFolder } from "../paths.ts";
 import { SERVER_FILE } from "./folder.ts";
@@ -6,7 +7,7 @@ import { SAMPLE_EVENT, type Sample } from "./sample.ts";
 import type { DevServer } from "./server.ts";
 
 /** What `dev` prints once it is ready. `namedFolder` is the value of --data, which other commands then need too. */
-export function greeting({ url, settings, sample }: DevServer, namedFolder: string | undefined): string {
+export function greeting({ url, consoleUrl, settings, sample }: DevServer, namedFolder: string | undefined): string {
   const command = [commandName(), ...(namedFolder ? ["--data", shellWord(namedFolder)] : [])].join(" ");
   const model = (name: string | undefined): string => name ?? "the provider's default";
   const hasProvider = settings.OPENAI_API_KEY || settings.OPENAI_BASE_URL;
@@ -18,6 +19,10 @@ export function greeting({ url, settings, sample }: DevServer, namedFolder: stri
     `  MCP endpoint  ${url}/mcp`,
     `  Models        ${hasProvider ? models : "none"}`,
     `  Admin key     in ${join(namedFolder ?? ".askgate", SERVER_FILE)}`,
+    "",
+    `This link signs in to the console. When it has expired, \`${command} console\` prints another.`,
+    "",
+    `  ${consoleUrl}`,
     "",
   ];
   if (!sample) return [...lines, "Say who may read what with:", "", `  ${command} apply askgate.yaml`, ""].join("\n");
@@ -56,12 +61,9 @@ function sampleCalls({ hasTables }: Sample, judges: boolean): [string, object][]
 
 function commandName(): string {
   if (resolve(installFolder) === process.cwd()) return "npm run -s cli --";
-  if (process.env.npm_command === "exec") return "npx askgate";
-  return installFolder.includes("node_modules")
+  // Without --no, npx would fetch whichever package has this name wherever it finds none installed.
+  if (resolve(installFolder) === resolve("node_modules/askgate")) return "npx --no -- askgate";
+  return installFolder.includes("node_modules") && process.env.npm_command !== "exec"
     ? "askgate"
     : `node ${shellWord(join(installFolder, "cli/askgate.js"))}`;
-}
-
-function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { GateError } from "../../../shared/errors.ts";
+import { consoleLink } from "../../console-link.ts";
 import { warn } from "../../output.ts";
 import type { Cleanup } from "../cleanup.ts";
 import { loadOnce, readSqlFile } from "../load/files.ts";
@@ -22,6 +23,8 @@ export interface DevOptions {
 export interface DevServer {
   url: string;
   adminKey: string;
+  /** Signs in to the console, for a short while. */
+  consoleUrl: string;
   /** What the Worker runs with, besides its databases. */
   settings: Settings;
   /** Present while the sample's configuration is the one in force. */
@@ -68,11 +71,12 @@ export async function startDevServer(options: DevOptions, cleanup: Cleanup, sign
   const settings = await models.settled;
   if (!isDeepStrictEqual(settings, early)) await stack.serve(settings);
 
+  const { url: consoleUrl } = await consoleLink(target);
   signal.throwIfAborted();
   const serverFile = join(dataDir, SERVER_FILE);
   writePrivateJson(serverFile, { url, adminKey });
   cleanup.add(() => rmSync(serverFile, { force: true }));
-  return { url, adminKey, settings, sample, ended: stack.ended };
+  return { url, adminKey, consoleUrl, settings, sample, ended: stack.ended };
 }
 
 function settingsFromEnvironment(): Settings {

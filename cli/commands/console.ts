@@ -1,0 +1,15 @@
+import type { Command } from "commander";
+import { consoleLink } from "../console-link.ts";
+import { plural, print, warn } from "../output.ts";
+import { targetOf } from "../target.ts";
+
+export function addConsoleCommand(program: Command): void {
+  program
+    .command("console")
+    .description("print a link that signs in to the console")
+    .action(async (_options, command: Command) => {
+      const link = await consoleLink(await targetOf(command));
+      print(command, link, link.url);
+      warn(`For ${plural(link.expires_in_seconds / 60, "minute")}, it signs in whoever has it, as an admin.`);
+    });
+}

@@ -1,0 +1,33 @@
+// Copy buttons and Review's keys. Everything else works without this script.
+
+for (const element of document.querySelectorAll("[data-needs-script]")) element.hidden = false;
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  const text = button.previousElementSibling;
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    button.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(text);
+    button.textContent = "Selected";
+  }
+  setTimeout(() => {
+    button.textContent = "Copy";
+  }, 2000);
+});
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  const held = event.ctrlKey || event.metaKey;
+  if (held && key === "Enter" && target.matches("textarea")) return target.form.requestSubmit();
+  if (held || event.altKey || target.matches("input, textarea, select")) return;
+
+  const items = [...document.querySelectorAll("[data-item]")];
+  const item = target.closest("[data-item]");
+  if (key === "j") return items[items.indexOf(item) + 1]?.focus();
+  if (key === "k") return items[Math.max(0, items.indexOf(item) - 1)]?.focus();
+  // A key that is held down must not decide on the next item too.
+  if (!event.repeat) item?.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`)?.click();
+});

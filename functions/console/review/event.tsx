@@ -1,0 +1,54 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { DoubtfulEvent } from "../../../shared/hooks/events.ts";
+import { Badge, Prose, Time } from "../ui/parts.tsx";
+import { Item, ItemForm, KeyButton, type Placed } from "./item.tsx";
+
+/** One for each digit key. */
+const MOST_BUTTONS = 9;
+
+export function EventCard({ event, labels, place, focused }: Placed & { event: DoubtfulEvent; labels: string[] }) {
+  const { id, webhook, status, reason, text, received_at } = event;
+  const guesses = new Map(event.alternatives?.map(({ label, confidence }) => [label, confidence]));
+  const offered = [...new Set([...guesses.keys(), ...labels])];
+  return (
+    <Item label={`An event of ${webhook}`} focused={focused}>
+      <header class="line">
+        <Badge tone={status === "failed" ? "bad" : "warn"}>{status}</Badge>
+        <h3>{webhook}</h3>
+        <span class="hint end">
+          <Time at={received_at} />
+        </span>
+      </header>
+      <blockquote class="text">{text}</blockquote>
+      {reason && (
+        <p class="hint">
+          <Prose text={reason} />
+        </p>
+      )}
+      <ItemForm to="label" id={id} place={place}>
+        {offered.slice(0, MOST_BUTTONS).map((label, index) => (
+          <KeyButton shortcut={String(index + 1)} name="label" value={label}>
+            {label} {guesses.has(label) && <small>{Math.round((guesses.get(label) ?? 0) * 100)}%</small>}
+          </KeyButton>
+        ))}
+      </ItemForm>
+      <div class="line">
+        <ItemForm to="label" id={id} place={place}>
+          <input type="hidden" name="new_label" value="1" />
+          <input name="label" list={`labels.${id}`} placeholder="Another label" aria-label="Another label" required />
+          <datalist id={`labels.${id}`}>
+            {offered.slice(MOST_BUTTONS).map((label) => (
+              <option value={label} />
+            ))}
+          </datalist>
+          <button type="submit">Label</button>
+        </ItemForm>
+        <div class="end">
+          <ItemForm to="replay" id={id} place={place}>
+            <KeyButton shortcut="c">Classify again</KeyButton>
+          </ItemForm>
+        </div>
+      </div>
+    </Item>
+  );
+}

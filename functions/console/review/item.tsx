@@ -1,0 +1,48 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { PropsWithChildren } from "hono/jsx";
+import { PostForm } from "../ui/parts.tsx";
+
+export interface Placed {
+  /** Among all the page's items. */
+  place: number;
+  focused: boolean;
+}
+
+/** A card whose buttons answer to keys while it has the focus. */
+export function Item({ label, focused, children }: PropsWithChildren<{ label: string; focused: boolean }>) {
+  return (
+    <article class="card stack" aria-label={label} data-item tabindex={-1} autofocus={focused}>
+      {children}
+    </article>
+  );
+}
+
+export function ItemForm({ to, id, place, children }: PropsWithChildren<{ to: string; id: string; place: number }>) {
+  return (
+    <PostForm action={`/console/review/${to}`} class="line">
+      <input type="hidden" name="id" value={id} />
+      <input type="hidden" name="place" value={place} />
+      {children}
+    </PostForm>
+  );
+}
+
+interface ButtonProps {
+  shortcut: string | undefined;
+  name?: string;
+  value?: string;
+  class?: string;
+}
+
+export function KeyButton({ shortcut, children, ...attributes }: PropsWithChildren<ButtonProps>) {
+  return (
+    <button type="submit" aria-keyshortcuts={shortcut} {...attributes}>
+      {shortcut && (
+        <span class="keys" aria-hidden="true" data-needs-script hidden>
+          <kbd>{shortcut}</kbd>
+        </span>
+      )}
+      {children}
+    </button>
+  );
+}
