@@ -1,3 +1,4 @@
+import { describeError } from "./describe-error.ts";
 import { GateError } from "./errors.ts";
 import { log } from "./log.ts";
 
@@ -15,7 +16,7 @@ export async function askObject<Result>(consequence: string, ask: () => Promise<
   try {
     return await Promise.race([ask(), deadline]);
   } catch (error) {
-    log("error", "object_unreachable", { consequence, reason: String(error) });
+    log("error", "object_unreachable", { consequence, ...describeError(error) });
     throw new GateError("unavailable", `${consequence} right now. Try again shortly.`, { retry_after: 5 });
   } finally {
     if (timer !== undefined) clearTimeout(timer);

@@ -4,8 +4,6 @@ import { drizzle, type NeonHttpDatabase } from "drizzle-orm/neon-http";
 import { GateError } from "../errors.ts";
 import { fetchFromNeon } from "./transport.ts";
 
-export { DATABASE_TIMEOUT_MS } from "./transport.ts";
-
 export type Connection = NeonQueryFunction<false, false>;
 export type Store = NeonHttpDatabase;
 
@@ -22,7 +20,7 @@ export function connect(setting: string, url: string | undefined, endpoint: stri
   return neon(url, { disableWarningInBrowsers: true });
 }
 
-function isPostgresUrl(url: string): boolean {
+export function isPostgresUrl(url: string): boolean {
   // As the driver reads it, which is stricter about the host.
   const asHttp = url.trim().replace(/^postgres(ql)?:/i, "http:");
   if (asHttp === url.trim() || !URL.canParse(asHttp)) return false;
