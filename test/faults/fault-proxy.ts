@@ -17,9 +17,10 @@ export type Fault =
 interface Rule {
   marker: string;
   fault: Fault;
-  left: number;
-  /** The requests that it has spoilt. */
-  hits: number;
+  /** Which of the marked requests to spoil, counting from 1. */
+  when(count: number): boolean;
+  /** The marked requests so far. */
+  seen: number;
   lift(): void;
 }
 
@@ -29,9 +30,8 @@ export async function startFaultProxy(target: string) {
 
   async function handle(request: IncomingMessage, response: ServerResponse) {
     const body = await text(request);
-    const rule = [...rules].find(({ marker, left }) => left > 0 && body.includes(marker));
-    if (rule) [rule.left, rule.hits] = [rule.left - 1, rule.hits + 1];
-    const fault = rule?.fault;
+    const whole = `${request.headers["neon-connection-string"]} ${body}`;
+    const fault = [...rules].find((rule) => whole.includes(rule.marker) && rule.when(++rule.seen))?.fault;
     const json = { "content-type": "application/json" };
 
     if (fault === "reset") return response.destroy();
@@ -51,12 +51,11 @@ export async function startFaultProxy(target: string) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: Object.assign(new URL(target), { port: (server.address() as AddressInfo).port }).href,
-    inject(marker: string, fault: Fault, times = Infinity): Rule {
-      const rule = { marker, fault, left: times, hits: 0, lift: () => void rules.delete(rule) };
+    inject(marker: string, fault: Fault, when: Rule["when"] = () => true): Rule {
+      const rule = { marker, fault, when, seen: 0, lift: () => void rules.delete(rule) };
       rules.add(rule);
       return rule;
     },
-    liftAll: () => rules.clear(),
     stop: () => server.close().closeAllConnections(),
   };
 }

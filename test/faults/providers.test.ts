@@ -242,7 +242,7 @@ describe("embeddings", () => {
   });
 
   it("come for a backlog's long text even where the server does not say why it failed", async () => {
-    provider.onEmbed = llamaCpp("Internal error");
+    provider.onEmbed = llamaCpp({ message: "Internal error" });
     const vectors = await embedEach(embedderOf(), [long, ...words], MINUTE);
     expect(vectors).toEqual(vectorsOf([long.slice(0, 500), ...words]));
   });

@@ -59,10 +59,10 @@ export const ollama =
     return afterReasoning(reasoning, request.max_tokens ?? Infinity, { answers: given }, Math.min(prompt, context));
   };
 
-/** One input over 512 tokens fails the whole request. */
+/** One input over the batch size fails the whole request. */
 export const llamaCpp =
-  (message = "input is too large to process. increase the physical batch size") =>
+  ({ batchSize = 512, message = "input is too large to process. increase the physical batch size" } = {}) =>
   (texts: string[]) =>
-    texts.some((text) => text.length > 512 * 4)
+    texts.some((text) => text.length > batchSize * 4)
       ? refusal(500, { code: 500, type: "server_error", message })
       : texts.map((text) => bagOfWords(text));

@@ -1,0 +1,253 @@
+import { rm } from "node:fs/promises";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
+import { sha256 } from "../../shared/crypto.ts";
+import type { Json } from "../support/caller.ts";
+import { bagOfWords } from "../support/scripted-provider.ts";
+import { type Company, callsOf, configuration, startCompany } from "./company.ts";
+import { type Fault, type FaultProxy, startFaultProxy } from "./fault-proxy.ts";
+import { bundleWithFaultyObjects, objectFault } from "./faulty-objects.ts";
+import { llamaCpp, outOfCredit, refusal, soundAnswers } from "./providers.ts";
+
+/* One Worker lives through all of these, so each success after a fault is a recovery without a restart. */
+
+let company: Company;
+let neon: FaultProxy;
+let models: FaultProxy;
+let bundle: string;
+let key: string;
+let hangs: Record<string, Promise<Json>>;
+
+const CALLS = callsOf(0);
+const PATIENTLY = { timeout: 50_000, interval: 200 };
+const call = (tool: string, args = {}, headers = {}) => company.call(key, tool, { ...CALLS[tool], ...args }, headers);
+const tokensLeft = async () => (await call("whoami")).quota.model_tokens_per_day.remaining;
+const chatCalls = () => company.gate.provider.requests.filter(({ kind }) => kind === "chat").length;
+const unavailable = (words: string) => ({
+  http: 503,
+  error: expect.objectContaining({ code: "unavailable", message: expect.stringContaining(words) }),
+});
+let asked = 0;
+const freshQuestion = (words = "question") => ({ criterion: `${words} ${asked++}` });
+
+function inject(proxy: FaultProxy, ...rule: Parameters<FaultProxy["inject"]>) {
+  const injected = proxy.inject(...rule);
+  onTestFinished(injected.lift);
+  return injected;
+}
+
+beforeAll(async () => {
+  bundle = await bundleWithFaultyObjects(process.env.ASKGATE_TEST_BUNDLE ?? "");
+  vi.stubEnv("ASKGATE_TEST_BUNDLE", bundle);
+  company = await startCompany();
+  const { gate } = company;
+  neon = await startFaultProxy(gate.settings.ASKGATE_NEON_ENDPOINT);
+  models = await startFaultProxy(gate.provider.baseUrl);
+  await gate.restart({ ASKGATE_NEON_ENDPOINT: neon.url, OPENAI_BASE_URL: models.url });
+  key = await company.signIn(0);
+  hangs = await startHangs();
+});
+afterAll(async () => {
+  neon?.stop();
+  models?.stop();
+  await company?.gate.stop();
+  await rm(bundle, { recursive: true, force: true });
+});
+
+/** They take up to 50 s, so they all run while the other tests do, and the last test looks at how they ended. */
+async function startHangs() {
+  const [hung, stalled, slow, other] = await Promise.all([1, 2, 3, 4].map(company.signIn));
+  const ask = (tool: string, args = {}, headers = {}) =>
+    company.call(other, tool, { ...CALLS[tool], ...args }, headers);
+  const rules = [
+    neon.inject(await sha256(hung), "hang"),
+    neon.inject(await sha256(stalled), "stall"),
+    neon.inject(await sha256(slow), { delayMs: 8_000 }),
+    neon.inject("hung_data", "hang"),
+    neon.inject("stalled_data", "stall"),
+    models.inject("hung_embedder", "hang"),
+    models.inject("hung_judge", "stall"),
+  ];
+  const started = {
+    "a store that hangs": company.call(hung, "whoami"),
+    "a store that stalls": company.call(stalled, "whoami"),
+    "a store that wakes slowly": company.call(slow, "whoami"),
+    "a data database that hangs": ask("run_query", { sql: "SELECT 1 AS hung_data" }),
+    "a data database that stalls": ask("run_query", { sql: "SELECT 1 AS stalled_data" }),
+    "an embedder that hangs": ask("search_docs", { query: "pot hung_embedder" }),
+    "a judge that stalls": ask("semantic_query", { criterion: "hung_judge" }),
+    "a quota that hangs": ask("run_query", {}, objectFault("QUOTA", "hang")),
+    "an indexer that hangs": ask("remember", {}, objectFault("INDEXER", "hang")),
+    "a webhook's worker that hangs": company.deliver('{"text": "hello"}', objectFault("WEBHOOK_WORKER", "hang")),
+  };
+  await vi.waitUntil(() => rules.every(({ seen }) => seen > 0), PATIENTLY);
+  return started;
+}
+
+const NONSENSE: [string, Fault][] = [
+  ["a web page", { status: 200, body: "<html>Welcome</html>" }],
+  ["null", { status: 200, body: "null" }],
+  ["no results", { status: 200, body: '{"results": [], "choices": [], "data": []}' }],
+  ["rows of another shape", { status: 200, body: '{"fields": [], "rows": [7], "choices": [7], "data": [7]}' }],
+  ["an error that is not JSON", { status: 400, body: "Bad Request" }],
+];
+const FAULTS: [string, Fault][] = [
+  ["a dropped connection", "reset"],
+  ["a 502", { status: 502, body: "" }],
+  ...NONSENSE,
+];
+
+describe("a database", () => {
+  it.each(FAULTS)("that gives %s is unavailable, lets nobody in, and costs no tokens", async (_what, fault) => {
+    const [tokens, calls] = [await tokensLeft(), chatCalls()];
+    const store = inject(neon, await sha256(key), fault);
+    expect(await call("semantic_query", freshQuestion())).toEqual(unavailable("The store"));
+    store.lift();
+    const data = inject(neon, "data.askgate.invalid", fault);
+    expect(await call("semantic_query", freshQuestion())).toEqual(unavailable("The data database"));
+    expect((await call("list_sources")).http).toBe(200);
+    data.lift();
+    expect([await tokensLeft(), chatCalls()]).toEqual([tokens, calls]);
+    expect((await call("run_query")).row_count).toBe(3);
+  });
+
+  it.each(Object.keys(CALLS))("that fails at any step of %s causes no 500", async (tool) => {
+    const failed = [];
+    for (let sound = 0; sound < 20; sound++) {
+      const outage = neon.inject("", NONSENSE[sound % NONSENSE.length][1], (count) => count > sound);
+      const reply = await call(tool).finally(outage.lift);
+      if (reply.http === 200) break;
+      failed.push(reply);
+    }
+    expect(failed).toEqual(failed.map(() => unavailable("")));
+    expect(failed.length).toBeGreaterThan(0);
+    expect(failed.length).toBeLessThan(20);
+  });
+
+  it("that is still waking is no error, even for a write", async () => {
+    const waking = { status: 500, body: `{"message": "Couldn't connect to compute node", "code": ""}` };
+    const rules = [await sha256(key), "written while waking"].map((marker) =>
+      inject(neon, marker, waking, (n) => n <= 2),
+    );
+    const objects = [{ name: "Log", class: "Note", observations: ["written while waking"] }];
+    expect(await call("remember", { objects, relationships: null })).toMatchObject({ created: [{ name: "Log" }] });
+    expect(rules.every(({ seen }) => seen > 2)).toBe(true);
+  });
+
+  it("is asked again for a read whose reply was lost, but not for a write", async () => {
+    inject(neon, "lost_read", "lose reply", (count) => count === 1);
+    expect((await call("run_query", { sql: "SELECT 1 AS lost_read" })).rows).toEqual([[1]]);
+    inject(neon, "okta:lost", "lose reply");
+    await expect(company.gate.key({ principal: "okta:lost" })).rejects.toMatchObject({ code: "unavailable" });
+    expect(await company.gate.store("SELECT FROM askgate.api_keys WHERE principal = 'okta:lost'")).toHaveLength(1);
+  });
+
+  it("that finds a reply too large says so", async () => {
+    inject(neon, "huge_reply", { status: 507, body: "{}" });
+    expect((await call("run_query", { sql: "SELECT 1 AS huge_reply" })).error.code).toBe("too_large");
+  });
+
+  it("that is down has a webhook's sender try again", async () => {
+    inject(neon, "not stored", "reset");
+    expect(await company.deliver('{"text": "not stored"}')).toEqual(unavailable("send it again"));
+  });
+});
+
+describe("a Durable Object", () => {
+  it.each(["down", "nonsense"] as const)("for quotas that is %s admits no call and reaches no model", async (fault) => {
+    const [tokens, calls] = [await tokensLeft(), chatCalls()];
+    for (const name of ["principal/", "total"]) {
+      const reply = await call("semantic_query", freshQuestion(), objectFault("QUOTA", fault, name));
+      expect(reply).toEqual(unavailable("Quotas"));
+    }
+    expect(await call("run_query", {}, objectFault("QUOTA", fault))).toEqual(unavailable("Quotas"));
+    expect([await tokensLeft(), chatCalls()]).toEqual([tokens, calls]);
+    expect((await call("semantic_query", freshQuestion())).row_count).toBe(1);
+  });
+
+  it("for background work that is down lets no work in that it would miss", async () => {
+    const objects = [{ name: "Stranded", class: "Note" }];
+    expect(await call("remember", { objects }, objectFault("INDEXER", "down"))).toEqual(unavailable("indexing"));
+    expect((await call("get_object", { name: "Stranded" })).http).toBe(404);
+    const event = '{"text": "stranded"}';
+    expect(await company.deliver(event, objectFault("WEBHOOK_WORKER", "down"))).toEqual(unavailable("send it again"));
+    expect(await company.gate.store("SELECT FROM askgate.webhook_events WHERE text = 'stranded'")).toEqual([]);
+  });
+});
+
+describe("the provider", () => {
+  it.each(FAULTS)("that gives %s leaves keyword search working, and costs no tokens", async (_what, fault) => {
+    const other = await company.signIn(10);
+    const ask = (tool: string, args = {}) => company.call(other, tool, { ...CALLS[tool], ...args });
+    const before = (await ask("whoami")).quota.model_tokens_per_day;
+    const outage = inject(models, "outage", fault);
+    const [judged, classified, found] = await Promise.all([
+      ask("semantic_query", freshQuestion("outage")),
+      ask("classify", { texts: ["outage"] }),
+      ask("search_docs", { query: "pot outage" }),
+    ]);
+    expect([judged, classified]).toEqual([unavailable("model provider"), unavailable("model provider")]);
+    expect(JSON.parse(found.results[0].metadata).note).toContain("keywords only");
+    expect((await ask("whoami")).quota.model_tokens_per_day).toEqual(before);
+    outage.lift();
+    expect((await ask("semantic_query", freshQuestion("outage"))).row_count).toBe(1);
+  });
+
+  it("that is out of credit leaves events waiting, with their attempts unspent, until there is some", async () => {
+    const { gate } = company;
+    const events = () =>
+      gate.store(`SELECT status, attempts, reason, due_at > now() + interval '20 s' AS waits
+                  FROM askgate.webhook_events WHERE text LIKE 'unpaid%'`);
+    const calls = chatCalls();
+    gate.provider.onChat = () => outOfCredit();
+    await Promise.all([1, 2, 3].map((n) => company.deliver(`{"text": "unpaid ${n}"}`)));
+    const waiting = { status: "pending", attempts: 0, reason: expect.stringContaining("billing"), waits: true };
+    await expect.poll(events, PATIENTLY).toEqual([waiting, waiting, waiting]);
+    expect(chatCalls() - calls).toBeLessThanOrEqual(3);
+
+    gate.provider.onChat = soundAnswers;
+    await gate.apply(configuration());
+    await expect.poll(events, PATIENTLY).toMatchObject(Array(3).fill({ status: "classified" }));
+  });
+
+  it("that fails on some texts holds up no other, and a backlog outlasts a lack of credit", async () => {
+    const { gate } = company;
+    const examples = ["poisoned", "lengthy ".repeat(240), "plain"].map((text) => ({
+      text: `backlog ${text}`,
+      label: "bug",
+    }));
+    const withoutVectors = async () =>
+      gate.store(`SELECT text FROM askgate.search_entries entry WHERE text LIKE 'backlog%' AND NOT EXISTS (
+                    SELECT FROM askgate.search_vectors WHERE entry_id = entry.id AND embedding IS NOT NULL)`);
+    gate.provider.onEmbed = () => outOfCredit();
+    await gate.admin("classify/examples", { classifier: "tickets", examples });
+    await vi.waitUntil(
+      () => gate.provider.requests.some(({ body }) => body.input?.includes("backlog plain")),
+      PATIENTLY,
+    );
+    expect(await withoutVectors()).toHaveLength(3);
+
+    gate.provider.onEmbed = (texts) =>
+      texts.includes("backlog poisoned") ? refusal(400, {}) : llamaCpp({ batchSize: 256 })(texts);
+    onTestFinished(() => {
+      gate.provider.onEmbed = (texts) => texts.map((text) => bagOfWords(text));
+    });
+    await expect.poll(withoutVectors, PATIENTLY).toEqual([{ text: "backlog poisoned" }]);
+  });
+});
+
+const timeout = (words: string) => ({ http: 504, error: { code: "timeout", message: expect.stringContaining(words) } });
+
+it.each([
+  ["a store that hangs", timeout("The store")],
+  ["a store that stalls", timeout("The store")],
+  ["a store that wakes slowly", { http: 200, principal: "okta:p3" }],
+  ["a data database that hangs", timeout("The data database")],
+  ["a data database that stalls", timeout("The data database")],
+  ["an embedder that hangs", { results: [{ metadata: expect.stringContaining("did not answer in time") }] }],
+  ["a judge that stalls", timeout("The model")],
+  ["a quota that hangs", unavailable("Quotas")],
+  ["an indexer that hangs", unavailable("indexing")],
+  ["a webhook's worker that hangs", unavailable("send it again")],
+])("the wait for %s ends with a clear answer", async (what, expected) => {
+  expect(await hangs[what]).toMatchObject(expected);
+});
