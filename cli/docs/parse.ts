@@ -19,12 +19,21 @@ const DECLARED_ENCODING = /<(?:meta\b[^>]*?charset|\?xml\b[^>]*?encoding)\s*=\s*
 
 /** A page with no text has no passages. */
 export function parsePage(path: string, raw: RawPage): { title: string; passages: Passage[] } {
-  const document = PARSERS[raw.format](textOf(raw));
+  const document = parseDocument(raw);
   if (Buffer.byteLength(document.markdown) > MOST_PAGE_BYTES) {
     throw new PageError(`Its text is over ${MOST_PAGE_BYTES / 1e6} MB. Split it.`);
   }
   const title = asHeading(document.title ?? "") || asHeading(posix.parse(path).name) || "Untitled";
   return { title, passages: splitDocument(document, title) };
+}
+
+function parseDocument(raw: RawPage): Document {
+  try {
+    return PARSERS[raw.format](textOf(raw));
+  } catch (error) {
+    const overflowed = error instanceof RangeError && error.message.includes("call stack");
+    throw overflowed ? new PageError("Its elements are nested too deeply. Close those that are left open.") : error;
+  }
 }
 
 function textOf({ bytes, format, encoding }: RawPage): string {

@@ -1,7 +1,7 @@
 import { isRecord, own, tryJson } from "../../shared/json.ts";
 import type { JsonSchema } from "./json-schema.ts";
 
-const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i;
+const NUMBER = /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i;
 
 /** Mends what clients are known to send in place of the advertised type. Anything else is left for validation. */
 export function loosen(value: unknown, schema: JsonSchema): unknown {

@@ -7,11 +7,17 @@ import { loosen } from "./lenient.ts";
 
 const MOST_PROBLEMS_SHOWN = 5;
 const DEEPEST_NESTING = 32;
+/** Each can cost several validation issues, and a megabyte of them would fill an isolate's memory. */
+const MOST_VALUES = 50_000;
 
 /** Parses a tool's arguments, as leniently as clients need. */
 export function parseArguments<Input>(schema: z.ZodType<Input>, advertised: JsonSchema, given: unknown): Input {
   const loosened = loosen(given ?? {}, advertised);
   if (!isRecord(loosened)) throw new GateError("invalid_input", "The arguments must be one JSON object.");
+  if (hasMoreValues(loosened, MOST_VALUES)) {
+    const limit = MOST_VALUES.toLocaleString("en");
+    throw new GateError("too_large", `The arguments are over the limit of ${limit} values in all. Send less at once.`);
+  }
 
   // Some clients add arguments of their own, which are ignored. Ignoring a misspelt one would change the answer.
   const known = Object.keys(advertised.properties ?? {});
@@ -52,6 +58,15 @@ function describe(issue: z.core.$ZodIssue): string {
 function nameOf(path: PropertyKey[]): string {
   const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step).slice(0, 100)}`));
   return `\`${steps.join("").replace(/^\./, "")}\``;
+}
+
+function hasMoreValues(root: object, most: number): boolean {
+  const values: unknown[] = [root];
+  for (const value of values) {
+    if (typeof value !== "object" || value === null) continue;
+    for (const inner of Object.values(value)) if (values.push(inner) > most + 1) return true;
+  }
+  return false;
 }
 
 /** Postgres takes no NUL and no half of a surrogate pair, in text or in JSON. */

@@ -11,11 +11,12 @@ export const MOST_ITEMS = 5_000;
 
 export const name = z
   .string()
-  .max(NAME_CHARACTERS)
+  // Normalizing a long run of combining marks takes quadratic time.
+  .max(NAME_CHARACTERS, { abort: true })
   .refine((given) => nameKey(given) !== "", "It is blank.")
   .refine(
     // A key must fit an index row, and some characters grow when they are normalized.
-    (given) => given.length > NAME_CHARACTERS || nameKey(given).length <= NAME_CHARACTERS * 1.5,
+    (given) => nameKey(given).length <= NAME_CHARACTERS * 1.5,
     "It is too long once normalized.",
   );
 

@@ -32,6 +32,8 @@ const INNER_VERSION = /(?<=[-_/]v?|\p{L}{2})\d+(?:\.\d+)+|^\d+(?:\.\d+)+(?=[-_/]
 const CAPITALS = /^[A-Z]{2,}$/;
 /** Markdown's emphasis, rules and headings, and a URL's slashes. */
 const DECORATION = /^(?:\*+|-{3,}|={4,}|#+|:\/\/|:?-+:?\|.*|\|:?-.*-.*)$/;
+/** No script stacks this many marks, and putting a long run of them in order takes quadratic time. */
+const EXCESS_MARKS = /([\p{M}\uff9e\uff9f\u00ad\u200b]{64})[\p{M}\uff9e\uff9f\u00ad\u200b]+/gu;
 
 const PLAIN_LETTERS: Record<string, string> = { ß: "ss", ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ı: "i", ς: "σ" };
 const LONGEST_TERM = 64;
@@ -67,6 +69,7 @@ function total(tokens: Token[], amountOf: (token: Token) => number): Map<string,
 
 function tokenize(text: string): Token[] {
   const plain = text
+    .replace(EXCESS_MARKS, "$1")
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]|\u00ad|\u200b/g, "")
     .normalize("NFC")

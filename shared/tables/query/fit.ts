@@ -1,3 +1,4 @@
+import { GateError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { cutToBytes, jsonBytes, takeWithin } from "../../size.ts";
 import type { Row } from "./rows.ts";
@@ -11,7 +12,12 @@ const MOST_CUTS_NAMED = 20;
 
 /** What is left for rows, beside the rest of a result. */
 export function roomBeside(rest: unknown): number {
-  return Math.max(LEAST_ROOM_BYTES, LIMITS.resultBytes - NOTES_BYTES - jsonBytes(rest));
+  const left = LIMITS.resultBytes - jsonBytes(rest);
+  if (left < LEAST_ROOM_BYTES) {
+    const problem = `The SQL and its columns' names leave no room for rows in a result of ${LIMITS.resultBytes / 1000} kB.`;
+    throw new GateError("too_large", `${problem} Select fewer columns, or shorten the SQL.`);
+  }
+  return left - NOTES_BYTES;
 }
 
 /**

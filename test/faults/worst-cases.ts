@@ -1,0 +1,59 @@
+// Feeds our own parsers the input that costs them most. limits.test.ts runs it under a cap on time and memory, which
+// a test cannot put on itself. It prints each case before it begins, so the last line names the one at fault.
+import { writeSync } from "node:fs";
+import { PageError } from "../../cli/docs/document.ts";
+import { parsePage } from "../../cli/docs/parse.ts";
+import { tools } from "../../functions/tools/index.ts";
+import { GateError } from "../../shared/errors.ts";
+import { LIMITS } from "../../shared/limits.ts";
+import { documentTerms } from "../../shared/search/tokenize.ts";
+
+const run = (unit: string, bytes: number) => unit.repeat(bytes / Buffer.byteLength(unit));
+const list = (item: string, bytes: number) => `[${run(`${item},`, bytes)}${item}]`;
+
+function attempt(name: string, work: () => unknown) {
+  writeSync(1, `${name}\n`);
+  try {
+    work();
+  } catch (error) {
+    if (!(error instanceof GateError || error instanceof PageError)) throw error;
+  }
+}
+
+const BYTES = LIMITS.requestBytes;
+const MARKS = "\u0591\u05b0";
+
+const TEXTS = {
+  digits: `${run("1", BYTES)}x`,
+  spaces: `x${run(" ", BYTES)}x`,
+  "combining marks": run(MARKS, BYTES),
+};
+const STRUCTURES = {
+  "empty objects": list("{}", BYTES),
+  "empty objects, just few enough": list("{}", 49_000 * 3),
+  nesting: run("[", 40_000) + run("]", 40_000),
+};
+
+for (const tool of tools) {
+  for (const [argument, { type }] of Object.entries(tool.schemas().input.properties)) {
+    // A structure goes as text, which is read as JSON where the argument is one.
+    for (const [what, value] of Object.entries(type === "array" || type === "object" ? STRUCTURES : TEXTS)) {
+      attempt(`${tool.name}.${argument}: ${what}`, () => tool.prepare({ [argument]: value }));
+    }
+  }
+}
+
+for (const unit of ["1", "aA", "a_", "1.", "|-", "'s", "数", "A ", MARKS, `${MARKS}\u200b`]) {
+  // A request's worth of facts, each as long as one may be.
+  const facts = unit.includes(MARKS) ? 1 : 0.1;
+  attempt(`tokenizer: ${unit}`, () => documentTerms(`a${run(unit, BYTES * facts)}!`));
+}
+
+for (const format of ["markdown", "mdx", "html", "text"] as const) {
+  for (const unit of ["*a", "[a](", "> ", "- ", "``a", "a|", "<a ", "<div>", "<ul><li>", "<!--", "{", " ", "\n"]) {
+    attempt(`${format}: ${unit}`, () =>
+      parsePage("page", { bytes: Buffer.from(`a\n\n${run(unit, 16_000)}x`), format }),
+    );
+  }
+}
+writeSync(1, "done\n");
