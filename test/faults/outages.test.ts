@@ -15,6 +15,8 @@ let neon: FaultProxy;
 let models: FaultProxy;
 let bundle: string;
 let key: string;
+/** Another person, since a write is charged for its vectors at no set time. */
+let writer: string;
 let hangs: Record<string, Promise<Json>>;
 
 const CALLS = callsOf(0);
@@ -43,7 +45,7 @@ beforeAll(async () => {
   neon = await startFaultProxy(gate.settings.ASKGATE_NEON_ENDPOINT);
   models = await startFaultProxy(gate.provider.baseUrl);
   await gate.restart({ ASKGATE_NEON_ENDPOINT: neon.url, OPENAI_BASE_URL: models.url });
-  key = await company.signIn(0);
+  [key, writer] = await Promise.all([0, 9].map(company.signIn));
   hangs = await startHangs();
 });
 afterAll(async () => {
@@ -67,6 +69,8 @@ async function startHangs() {
     models.inject("hung_embedder", "hang"),
     models.inject("hung_judge", "stall"),
   ];
+  // That search goes on to the store, where the faults of other tests must spare it.
+  neon.inject("hung_embedder", { delayMs: 0 });
   const started = {
     "a store that hangs": company.call(hung, "whoami"),
     "a store that stalls": company.call(stalled, "whoami"),
@@ -114,7 +118,7 @@ describe("a database", () => {
     const failed = [];
     for (let sound = 0; sound < 20; sound++) {
       const outage = neon.inject("", NONSENSE[sound % NONSENSE.length][1], (count) => count > sound);
-      const reply = await call(tool).finally(outage.lift);
+      const reply = await company.call(writer, tool, CALLS[tool]).finally(outage.lift);
       if (reply.http === 200) break;
       failed.push(reply);
     }
@@ -125,11 +129,13 @@ describe("a database", () => {
 
   it("that is still waking is no error, even for a write", async () => {
     const waking = { status: 500, body: `{"message": "Couldn't connect to compute node", "code": ""}` };
-    const rules = [await sha256(key), "written while waking"].map((marker) =>
+    const rules = [await sha256(writer), "written while waking"].map((marker) =>
       inject(neon, marker, waking, (n) => n <= 2),
     );
     const objects = [{ name: "Log", class: "Note", observations: ["written while waking"] }];
-    expect(await call("remember", { objects, relationships: null })).toMatchObject({ created: [{ name: "Log" }] });
+    expect(await company.call(writer, "remember", { memory: "personal", objects })).toMatchObject({
+      created: [{ name: "Log" }],
+    });
     expect(rules.every(({ seen }) => seen > 2)).toBe(true);
   });
 
