@@ -13,6 +13,7 @@ import { modelsOf } from "../services/models.ts";
 import { countersOf, dataDatabaseOf, storeOf } from "../services/stores.ts";
 import { checkTableRules, checkWebhookSecrets } from "./rules.ts";
 import { checkSettings } from "./settings.ts";
+import { checkIdentityProvider } from "./sign-in.ts";
 
 /** The store is there only when it answers and is up to date. */
 interface StoreState {
@@ -34,6 +35,7 @@ export async function diagnose(env: Env, { models = true } = {}): Promise<Diagno
     store && masterSecret && hasWebhooks
       ? checkWebhookSecrets({ store, masterSecret }, config).catch(blame("store", "DATABASE_URL"))
       : [],
+    checkIdentityProvider(env),
   ]);
   return [...checkSettings(env, config), ...findings, ...others.flat()];
 }

@@ -84,6 +84,6 @@ async function count<E extends AppEnv>(c: AppContext<E>, counters: Counter[]): P
 }
 
 function turnedAway<E extends AppEnv>(c: AppContext<E>, { code, message, details }: GateError, hint: string): Flood {
-  log("info", "turned_away", { request_id: c.var.requestId, network: networkOf(c) });
+  log("info", "turned_away", { network: networkOf(c) });
   return new Flood(code, message, { ...details, hint });
 }

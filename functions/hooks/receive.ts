@@ -22,7 +22,7 @@ export async function receiveEvent(c: AppContext): Promise<Response> {
     const { code, message } = reportFailure(error, c.var.requestId);
     if (code === "unauthorized" || code === "not_found" || error instanceof Flood) throw error;
     // The sender may not be verified yet, so the reason is for the operator alone.
-    log("error", "event_not_stored", { request_id: c.var.requestId, reason: message });
+    log("error", "event_not_stored", { reason: message });
     // Zendesk does not retry a 500, and retries a 503 only with a short Retry-After.
     throw new GateError("unavailable", "The event was not stored, so send it again. The server's log says why.", {
       request_id: c.var.requestId,

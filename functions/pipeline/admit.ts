@@ -6,15 +6,12 @@ import { countersOf } from "../services/stores.ts";
 import type { Session } from "./session.ts";
 
 /** Counts one request against the credential's own account, and returns that. A refusal is logged, not stored. */
-export async function admit(
-  { env, config, credential, network, sender, requestId }: Session,
-  action: string,
-): Promise<Account> {
+export async function admit({ env, config, credential, network, sender }: Session, action: string): Promise<Account> {
   const account = callerAccount(config.quotas, credential, network);
   try {
     await admitRequest(countersOf(env), account);
   } catch (error) {
-    log("info", "not_admitted", { request_id: requestId, principal: credential.principal, action });
+    log("info", "not_admitted", { principal: credential.principal, action });
     noteRefusal(sender, error);
     throw error;
   }

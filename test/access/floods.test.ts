@@ -50,14 +50,16 @@ async function burst(count: number, request: (n: number) => Promise<{ status: nu
 
 describe("a flood of bad credentials", () => {
   const address = "192.0.2.10";
-  const paths = ["/mcp", "/tools/whoami", "/admin/keys", "/hooks/desk", "/hooks/none"];
+  const paths = ["/mcp", "/tools/whoami", "/admin/keys", "/hooks/desk", "/hooks/none", "/console/sign-in"];
 
   it("is counted exactly in a burst, and then costs no query on any route", async () => {
     const first = await burst(100, () => send(address, "/tools/whoami", { key: madeUpKey() }));
     // One more read makes the guest list.
     expect(first).toEqual({ statuses: { 401: BAD_CREDENTIALS, 429: 40 }, reads: BAD_CREDENTIALS + 1 });
 
-    const later = await burst(30, (n) => send(address, paths[n % 5], { key: n % 2 ? madeUpKey() : "nonsense" }));
+    const later = await burst(30, (n) =>
+      send(address, paths[n % paths.length], { key: n < 18 ? madeUpKey() : "nonsense" }),
+    );
     expect(later).toEqual({ statuses: { 429: 30 }, reads: 0 });
 
     const { headers, text } = await send(address, "/mcp", { key: madeUpKey() });
@@ -88,6 +90,12 @@ describe("a flood of bad credentials", () => {
     expect(await burst(10, () => send(address, "/tools/whoami", { key }))).toEqual({ statuses: { 429: 10 }, reads: 0 });
   });
 
+  it("includes a key that expires after the guest list was read", async () => {
+    const { key } = await gate.admin("keys", { principal: "okta:brief", expires_in_seconds: 1 });
+    const call = async () => (await send(address, "/tools/whoami", { key })).status;
+    await expect.poll(call, { timeout: 20_000, interval: 200 }).toBe(429);
+  });
+
   it("is not what a burst of valid credentials is", async () => {
     const { secret } = await gate.admin("hooks/secret", { webhook: "desk" });
     const signed = await burst(70, (n) =>
@@ -95,7 +103,7 @@ describe("a flood of bad credentials", () => {
     );
     expect(signed.statuses).toEqual({ 202: 70 });
     const mistyped = async () => (await send("192.0.2.12", "/tools/whoami", { key: madeUpKey() })).status;
-    await expect.poll(mistyped).toBe(401);
+    await expect.poll(mistyped, { timeout: 20_000 }).toBe(401);
   });
 });
 

@@ -24,6 +24,7 @@ afterAll(async () => {
 });
 
 const whoami = (token: string) => callWith(token, `${gate.url}/tools/whoami`);
+const diagnosis = async () => (await gate.admin("doctor")).findings.find(({ check }) => check === "sign-in");
 const errorOf = async (response: Response) => ({ status: response.status, ...(await response.json()).error });
 
 describe("with an identity provider", () => {
@@ -105,8 +106,13 @@ describe("with an identity provider", () => {
     const token = await provider.token({ aud: ["other", "api://askgate"] });
     provider.down = true;
     expect(await errorOf(await whoami(token))).toMatchObject({ status: 503, code: "unavailable" });
+    expect(await diagnosis()).toMatchObject({
+      status: "fail",
+      cause: expect.stringContaining("no discovery document"),
+    });
     provider.down = false;
     expect((await whoami(token)).status).toBe(200);
+    expect(await diagnosis()).toMatchObject({ status: "ok" });
     provider.down = true;
     expect((await whoami(token)).status).toBe(200);
     expect((await whoami(await provider.token({ aud }))).status).toBe(401);
