@@ -1,0 +1,74 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Miniflare, type WorkerOptions } from "miniflare";
+import type { Cleanup } from "../../cli/local/cleanup.ts";
+import { bundleWorker, workerOptions } from "../../cli/local/worker/bundle.ts";
+import { scratchFolder } from "./setup.ts";
+
+type Settings = Record<string, string>;
+
+export interface Workerd {
+  /** The Worker's own socket, without Miniflare's router in front. */
+  url: string;
+  /** The CPU time of all the process's threads so far, in the kernel too. Linux only. */
+  cpuMs(): number;
+  stop(): Promise<void>;
+}
+
+/** Does nothing but hand the request's body to the Neon driver. */
+const BARE_WORKER = `
+  import { neon, neonConfig } from "./driver.mjs";
+  export default {
+    async fetch(request, env) {
+      neonConfig.fetchEndpoint = env.ASKGATE_NEON_ENDPOINT;
+      const { sql } = await request.json();
+      const connection = neon(env.DATA_DATABASE_URL, { arrayMode: true, disableWarningInBrowsers: true });
+      return Response.json({ rows: await connection.query(sql) });
+    },
+  };`;
+
+export function bareWorker(bindings: Settings): WorkerOptions {
+  const driver = readFileSync(new URL(import.meta.resolve("@neondatabase/serverless")), "utf8");
+  return {
+    compatibilityDate: "2026-04-26",
+    bindings,
+    modules: [
+      { type: "ESModule", path: "bare.mjs", contents: BARE_WORKER },
+      { type: "ESModule", path: "driver.mjs", contents: driver },
+    ],
+  };
+}
+
+/** Builds askgate as a deployment would. */
+export async function builtWorker(bindings: Settings, cleanup: Cleanup): Promise<WorkerOptions> {
+  const folder = join(await scratchFolder(cleanup), "bundle");
+  await bundleWorker(folder);
+  return workerOptions(folder, bindings);
+}
+
+/** Runs one Worker in a process of its own. */
+export async function startWorkerd(worker: WorkerOptions, cleanup: Cleanup): Promise<Workerd> {
+  const others = childProcesses();
+  const miniflare = new Miniflare({
+    ...worker,
+    host: "127.0.0.1",
+    cf: false,
+    unsafeDirectSockets: [{ host: "127.0.0.1" }],
+    handleRuntimeStdio: (...outputs) => outputs.map((output) => output.resume()),
+  });
+  let stopped: Promise<void> | undefined;
+  const stop = (): Promise<void> => (stopped ??= miniflare.dispose());
+  cleanup.add(stop);
+  const { origin } = await miniflare.unsafeGetDirectURL();
+  const pid = childProcesses().find((child) => !others.includes(child));
+  const cpuMs = (): number => threadFiles(pid, "schedstat").reduce((sum, line) => sum + Number.parseInt(line, 10) / 1e6, 0);
+  return { url: origin, cpuMs, stop };
+}
+
+function childProcesses(): string[] {
+  return process.platform === "linux" ? threadFiles("self", "children").join(" ").split(" ").filter(Boolean) : [];
+}
+
+function threadFiles(pid: string | undefined, name: string): string[] {
+  return readdirSync(`/proc/${pid}/task`).map((thread) => readFileSync(`/proc/${pid}/task/${thread}/${name}`, "utf8"));
+}
