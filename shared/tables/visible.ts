@@ -43,7 +43,23 @@ export interface Viewpoint {
   forModel?: boolean;
 }
 
+const MOST_VIEWS_KEPT = 8;
+
+/** Working a view out takes time in step with the number of tables. Each is kept under all that it was made from. */
+const views = new WeakMap<Catalog, Map<string, VisibleCatalog>>();
+
+/** Callers with the same roles share the result, so it must not be changed. */
 export function visibleCatalog(policy: Policy, caller: Caller, { forModel = false }: Viewpoint = {}): VisibleCatalog {
+  const anyOfKind: Caller = { principal: caller.principal === null ? null : "", roles: caller.roles, admin: caller.admin };
+  const key = JSON.stringify([policy.config, policy.bindings, anyOfKind, forModel]);
+  const kept = views.get(policy.catalog) ?? new Map<string, VisibleCatalog>();
+  const view = kept.get(key) ?? viewFor(policy, anyOfKind, forModel);
+  if (!kept.has(key) && kept.size === MOST_VIEWS_KEPT) kept.clear();
+  views.set(policy.catalog, kept.set(key, view));
+  return view;
+}
+
+function viewFor(policy: Policy, caller: Caller, forModel: boolean): VisibleCatalog {
   const { catalog } = policy;
   const byOid = new Map<number, VisibleTable>();
   for (const decision of decide(policy)) {

@@ -13,24 +13,30 @@ const USER_RELATION = `c.oid >= ${FIRST_USER_OID} AND c.relpersistence <> 't' AN
 const versions = (table: string, id: string, filter = `${id} >= ${FIRST_USER_OID}`): string =>
   `(SELECT sum(hashtextextended(xmin::text, ${id}::int8)) FROM pg_catalog.${table} WHERE ${filter})`;
 
+/** The bound spares reading the rows of what Postgres ships. */
+const ofRelations = (column: string): string =>
+  `${column} >= ${FIRST_USER_OID} AND ${column} IN (SELECT oid FROM relations)`;
+
 /**
  * Cheap enough to ride with every query. Relations go by content, since TRUNCATE and REFRESH also touch their rows,
  * and temporary tables are left out, so that a busy database does not look like a changing one.
  */
-export const FINGERPRINT = `md5(ROW(current_user, current_database(), current_setting('server_version_num'),
-  (SELECT sum(hashtextextended(ROW(
-      c.relname, c.relnamespace, c.relowner, c.relacl, c.relrowsecurity, c.relispartition,
-      ${versions("pg_attribute", "attnum", "attrelid = c.oid AND attnum > 0")},
-      ${versions("pg_attrdef", "oid", "adrelid = c.oid")},
-      ${versions("pg_constraint", "oid", "conrelid = c.oid")})::text, c.oid::int8))
-    FROM pg_catalog.pg_class c WHERE ${USER_RELATION}),
-  ${versions("pg_namespace", "oid", "nspname !~ '^pg_'")},
-  ${versions("pg_type", "oid", `oid >= ${FIRST_USER_OID} AND typrelid = 0 AND typcategory <> 'A'`)},
-  ${versions("pg_constraint", "oid", "conrelid = 0")},
-  ${versions("pg_description", "objoid")}, ${versions("pg_inherits", "inhrelid")}, ${versions("pg_rewrite", "oid")},
-  ${versions("pg_enum", "oid")}, ${versions("pg_proc", "oid")}, ${versions("pg_operator", "oid")},
-  ${versions("pg_cast", "oid")}, ${versions("pg_auth_members", "roleid", "true")},
-  ${versions("pg_db_role_setting", "setrole", "true")})::text)`;
+export const FINGERPRINT = `(
+  WITH relations AS MATERIALIZED (
+    SELECT oid, ROW(relname, relnamespace, relowner, relacl, relrowsecurity, relispartition)::text AS content
+    FROM pg_catalog.pg_class c WHERE ${USER_RELATION})
+  SELECT md5(ROW(current_user, current_database(), current_setting('server_version_num'),
+    (SELECT sum(hashtextextended(content, oid::int8)) FROM relations),
+    ${versions("pg_attribute", "(attrelid::int8 * 65536 + attnum)", `attnum > 0 AND ${ofRelations("attrelid")}`)},
+    ${versions("pg_attrdef", "oid", ofRelations("adrelid"))},
+    ${versions("pg_constraint", "oid", ofRelations("conrelid"))},
+    ${versions("pg_constraint", "oid", "conrelid = 0")},
+    ${versions("pg_namespace", "oid", "nspname !~ '^pg_'")},
+    ${versions("pg_type", "oid", `oid >= ${FIRST_USER_OID} AND typrelid = 0 AND typcategory <> 'A'`)},
+    ${versions("pg_description", "objoid")}, ${versions("pg_inherits", "inhrelid")}, ${versions("pg_rewrite", "oid")},
+    ${versions("pg_enum", "oid")}, ${versions("pg_proc", "oid")}, ${versions("pg_operator", "oid")},
+    ${versions("pg_cast", "oid")}, ${versions("pg_auth_members", "roleid", "true")},
+    ${versions("pg_db_role_setting", "setrole", "true")})::text))`;
 
 const inExtension = (table: string, oid: string): string =>
   `EXISTS (SELECT FROM pg_depend WHERE classid = '${table}'::regclass AND objid = ${oid} AND deptype = 'e')`;

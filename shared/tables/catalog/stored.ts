@@ -1,4 +1,4 @@
-import { type SQL, sql } from "drizzle-orm";
+import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import type { Config } from "../../config/schema.ts";
 import { GateError } from "../../errors.ts";
 import { type Connection, jsonb, query, type Store } from "../../store/database.ts";
@@ -10,10 +10,23 @@ import { bindTables } from "../rules/table-bindings.ts";
 import { readCatalog } from "./introspect.ts";
 import type { Catalog } from "./types.ts";
 
-export type StoredCatalog = { catalog: Catalog | null; bindings: Bindings | null } | null;
+/** `catalog` is null too where this isolate already holds that `version` of the row. */
+export type StoredCatalog = { version: string; catalog: Catalog | null; bindings: Bindings | null } | null;
+
+/**
+ * The last catalog that this isolate read, since a large one takes longer to send and parse than most queries to run.
+ * It holds no rule, and like the stored one it counts only while its fingerprint is the database's.
+ */
+let held: { version: string; catalog: Catalog } | undefined;
+
+/** Read anew each time that a statement is built. */
+const heldVersion: SQLWrapper = { getSQL: () => sql`${held?.version ?? ""}::text` };
 
 /** An expression, for a tool's `prefetch`. */
-export const storedCatalog: SQL<StoredCatalog> = sql`(SELECT to_json(stored) FROM ${dataCatalog} stored)`;
+export const storedCatalog: SQL<StoredCatalog> = sql`(
+  SELECT json_build_object('version', xmin::text, 'bindings', bindings,
+                           'catalog', CASE WHEN xmin::text <> ${heldVersion} THEN catalog END)
+  FROM ${dataCatalog})`;
 
 /** The operator's tables, with what the store knew of them when the request began. */
 export interface TableSource {
@@ -31,7 +44,9 @@ export function saveBindings(catalog: Catalog | null, bindings: Bindings): SQL {
 
 /** Costs no wait, and may be out of date: whoever acts on it must check its fingerprint. */
 export function storedPolicy({ config, stored }: TableSource): Policy | undefined {
-  return stored?.catalog ? { config, catalog: stored.catalog, bindings: stored.bindings ?? NO_BINDINGS } : undefined;
+  if (stored?.catalog) held = { version: stored.version, catalog: stored.catalog };
+  if (!held || held.version !== stored?.version) return undefined;
+  return { config, catalog: held.catalog, bindings: stored.bindings ?? NO_BINDINGS };
 }
 
 /** The rules over the database as it is now. One wait, and one more to store a catalog that has changed. */
