@@ -11,6 +11,9 @@ import { comparableWith, type QueryVector, tuneVectorScan, vectorLeg } from "./v
 /** Keywords can answer, so a slow model is not waited for. */
 const QUERY_EMBEDDING_TIMEOUT_MS = 10_000;
 
+/** A narrower walk now and then settles in the wrong cluster of a large graph, and misses every near entry. */
+const SPARE_CANDIDATES = 200;
+
 /** The planner also prices the branches that never run, and would spend a second compiling them. */
 export const WITHOUT_JIT: SQL = sql`SET LOCAL jit = off`;
 
@@ -66,7 +69,7 @@ export async function search<Row>(
   }
   const [, , [coverage], rows] = await transact<[unknown[], unknown[], [Coverage], Row[]]>(store, [
     WITHOUT_JIT,
-    tuneVectorScan(request.depth),
+    tuneVectorScan(request.depth + SPARE_CANDIDATES),
     coverageOf(request, vector),
     selection,
   ]);

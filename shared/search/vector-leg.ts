@@ -35,8 +35,9 @@ export function comparableWith({ model, values }: QueryVector): SQL {
 
 /** The nearest `depth` entries as `(entry_id, distance)`, by cosine. It reads `corpus`. */
 export function vectorLeg(vector: QueryVector, depth: number): SQL {
+  const values = JSON.stringify(vector.values);
   const nearest = (type: string, when: SQL): SQL => sql`(
-    SELECT entry_id, embedding::${sql.raw(type)} <=> ${JSON.stringify(vector.values)}::${sql.raw(type)} AS distance
+    SELECT entry_id, embedding::${sql.raw(type)} <=> ${values}::${sql.raw(type)} AS distance
     FROM ${searchVectors} WHERE ${when} AND ${comparableWith(vector)}
     ORDER BY distance LIMIT ${depth})`;
   const indexedAs = INDEXED_AS[vector.values.length];
