@@ -7,18 +7,19 @@ import type { Cleanup } from "../cli/local/cleanup.ts";
 import { madeUpQuery, PASSAGES_PER_PAGE } from "./docs/made-up.ts";
 import { madeUpFolder } from "./docs/made-up-folder.ts";
 import { databases, queryOf } from "./support/music-shop.ts";
+import { isolateTime } from "./support/profiler.ts";
 import { randomFrom } from "./support/random.ts";
 import { printHead, printRow } from "./support/report.ts";
 import { AMPLE_QUOTAS, onRealPostgres, startDistantGate } from "./support/setup.ts";
 import { median } from "./support/timing.ts";
-import { bareWorker, builtWorker, startWorkerd, type Workerd } from "./support/workerd.ts";
+import { bareWorker, builtWorker, startWorkerd, type Workerd, withObjectsApart } from "./support/workerd.ts";
 
 /*
- * The CPU time of the whole workerd process, as the kernel counts it. That is more than the Worker's own: it includes
- * the sockets, the quota's Durable Object with its SQLite, and the compiler's and the collector's threads.
+ * CPU time, in two ways. The isolate's is the Worker's own. The process's also has the sockets, the Durable Objects
+ * with their SQLite, and the compiler's and the collector's threads.
  */
 
-const STARTS = 7;
+const STARTS = 5;
 const WARM_UPS = 300;
 const CALLS = 300;
 const PAGES = 20;
@@ -45,7 +46,7 @@ export async function run(): Promise<void> {
         await syncDocs({ url: gate.url, key: gate.adminKey }, "manual", await madeUpFolder(PAGES, cleanup));
         const bare = bareWorker(gate.settings);
         await printStartUp(askgate, bare, cleanup);
-        printHead("CPU time of a call (ms)", "Warm", "Cold");
+        printHead("CPU time of a call (ms)", "Warm, isolate", "Warm, process", "Cold, isolate", "Cold, process");
         await printCalls("A bare Worker's query", bare, (url, round) => post(url, query(round), {}), cleanup);
         await printCalls("search_docs", askgate, overMcp("search_docs", search, key), cleanup);
       }
@@ -66,7 +67,11 @@ function overMcp(name: string, argumentsOf: (round: number) => object, key: stri
     "mcp-protocol-version": "2025-11-25",
   };
   return (url, id) =>
-    post(`${url}/mcp`, { jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: argumentsOf(id) } }, headers);
+    post(
+      `${url}/mcp`,
+      { jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: argumentsOf(id) } },
+      headers,
+    );
 }
 
 async function post(url: string, body: object, headers: Record<string, string>): Promise<void> {
@@ -81,35 +86,49 @@ async function post(url: string, body: object, headers: Record<string, string>):
 
 async function printStartUp(askgate: WorkerOptions, bare: WorkerOptions, cleanup: Cleanup): Promise<void> {
   const files = await Promise.all((askgate.modules as { path: string }[]).map(({ path }) => readFile(path)));
-  const megabytes = (bytes: Buffer): string => (bytes.length / 1e6).toFixed(2);
-  console.log(`The bundle is ${megabytes(Buffer.concat(files))} MB, and ${megabytes(gzipSync(Buffer.concat(files)))} MB gzipped.`);
-  printHead("CPU time to start (ms)", "The process");
+  const bundle = Buffer.concat(files);
+  const [whole, gzipped] = [bundle, gzipSync(bundle)].map(({ length }) => (length / 1e6).toFixed(2));
+  console.log(`The bundle is ${whole} MB, and ${gzipped} MB gzipped.`);
+  printHead("CPU time to start (ms)", "Process");
   for (const [name, worker] of Object.entries({ "A bare Worker": bare, askgate })) {
-    printRow(name, (await overStarts(worker, cleanup, async ({ cpuMs }) => cpuMs())).toFixed(0));
+    printRow(name, (await overStarts([worker], cleanup, async ({ cpuMs }) => cpuMs())).toFixed(0));
   }
 }
 
 async function printCalls(name: string, worker: WorkerOptions, call: Call, cleanup: Cleanup): Promise<void> {
-  const workerd = await startWorkerd(worker, cleanup);
-  await cpuPerCall(workerd, call, WARM_UPS);
-  const warm = await cpuPerCall(workerd, call, CALLS);
+  const workers = withObjectsApart(worker);
+  const workerd = await startWorkerd(workers, cleanup);
+  await repeat(call, workerd, WARM_UPS);
+  const warm = [];
+  const cold = [];
+  for (const measure of [isolateMs, processMs]) warm.push((await measure(call, workerd, CALLS)).toFixed(1));
   await workerd.stop();
-  const cold = await overStarts(worker, cleanup, (fresh) => cpuPerCall(fresh, call, 1));
-  printRow(name, warm.toFixed(1), cold.toFixed(0));
+  for (const measure of [isolateMs, processMs]) {
+    cold.push((await overStarts(workers, cleanup, (fresh) => measure(call, fresh, 1))).toFixed(0));
+  }
+  printRow(name, ...warm, ...cold);
 }
 
-async function cpuPerCall({ url, cpuMs }: Workerd, call: Call, calls: number): Promise<number> {
-  const before = cpuMs();
+async function repeat(call: Call, { url }: Workerd, calls: number): Promise<void> {
   for (let round = 0; round < calls; round++) await call(url, round);
   await sleep(SETTLE_MS);
-  return (cpuMs() - before) / calls;
+}
+
+async function isolateMs(call: Call, workerd: Workerd, calls: number): Promise<number> {
+  return (await isolateTime(workerd.inspectorUrl, () => repeat(call, workerd, calls))) / calls;
+}
+
+async function processMs(call: Call, workerd: Workerd, calls: number): Promise<number> {
+  const before = workerd.cpuMs();
+  await repeat(call, workerd, calls);
+  return (workerd.cpuMs() - before) / calls;
 }
 
 /** The median of a measure over several new processes. */
-async function overStarts(worker: WorkerOptions, cleanup: Cleanup, measure: (fresh: Workerd) => Promise<number>) {
+async function overStarts(workers: WorkerOptions[], cleanup: Cleanup, measure: (fresh: Workerd) => Promise<number>) {
   const values = [];
   for (let start = 0; start < STARTS; start++) {
-    const workerd = await startWorkerd(worker, cleanup);
+    const workerd = await startWorkerd(workers, cleanup);
     await sleep(SETTLE_MS);
     values.push(await measure(workerd));
     await workerd.stop();

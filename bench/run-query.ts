@@ -23,9 +23,9 @@ async function compare(title: string, sql: string[], cleanup: Cleanup): Promise<
   const config = `tables: { "*.*": { read: signed-in } }\n${AMPLE_QUOTAS}`;
   const gate = await startDistantGate({ sql, config, models: "none" }, cleanup);
   await gate.data("VACUUM ANALYZE");
-  const ours = await startWorkerd(await builtWorker(gate.settings, cleanup), cleanup);
+  const ours = await startWorkerd([await builtWorker(gate.settings, cleanup)], cleanup);
   const askgate = createCaller(ours.url, (await gate.key({ principal: "bench:queries" })).key);
-  const bare = createCaller((await startWorkerd(bareWorker(gate.settings), cleanup)).url);
+  const bare = createCaller((await startWorkerd([bareWorker(gate.settings)], cleanup)).url);
   const dataUrl = await distantDataUrl(gate, cleanup);
   const schemagate = await startSchemagate(dataUrl, {}, cleanup);
 
@@ -41,7 +41,8 @@ async function compare(title: string, sql: string[], cleanup: Cleanup): Promise<
     ROUNDS,
   );
   printHead(title, "p50 / p95 (ms)", "Times the bare Worker's p50");
-  for (const [name, own] of Object.entries(times)) printRow(name, showTimes(own), (own.p50 / times[BARE].p50).toFixed(2));
+  for (const [name, own] of Object.entries(times))
+    printRow(name, showTimes(own), (own.p50 / times[BARE].p50).toFixed(2));
 }
 
 function checked(ask: (sql: string) => Promise<{ rows?: unknown[] }>): (round: number) => Promise<void> {

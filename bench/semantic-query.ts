@@ -1,16 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
-import { type Reading, reading } from "../shared/models/reading.ts";
 import type { Caller } from "../test/support/caller.ts";
 import { type Gate, startGate } from "../test/support/gate.ts";
 import { hasRealModels } from "../test/support/models.ts";
 import { dataset } from "../test/support/optional.ts";
 
-/* semantic_query through the real endpoint: its speed on a scripted provider, and its quality on the local judge. */
-
-const CALL_MS = 300;
-const ROUNDS = 9;
+/* semantic_query through the real endpoint: how well the local judge filters rows. */
 
 /** Other intents than those of the `judge` benchmark, but for the first. Each criterion was worded once, from its label. */
 const CRITERIA = {
@@ -35,9 +31,6 @@ interface Example {
 }
 
 export async function run(): Promise<void> {
-  const scripted = await startGate({ ...SETUP, env: { ASKGATE_SEMANTIC: "1", ASKGATE_EMBED_MODEL: "none" } });
-  await measureSpeed(scripted).finally(() => scripted.stop());
-
   const folder = dataset("banking77");
   if (!folder || !(await hasRealModels({ embeddings: false, judge: true }))) return;
   const examples = parse<Example>(await readFile(join(folder, "test.csv")), { columns: true });
@@ -53,36 +46,6 @@ async function fill(gate: Gate, examples: Example[]): Promise<void> {
   await gate.data("DELETE FROM messages");
   const rows = JSON.stringify(examples.map((example, id) => ({ id, ...example })));
   await gate.data("INSERT INTO messages SELECT * FROM json_populate_recordset(NULL::messages, $1)", [rows]);
-}
-
-async function measureSpeed(gate: Gate): Promise<void> {
-  await fill(
-    gate,
-    Array.from({ length: 200 }, (_, id) => ({ text: `Message number ${id}`, label: "" })),
-  );
-  gate.provider.delayMs = CALL_MS;
-  gate.provider.onChat = ({ messages }) => {
-    const { rows }: Reading = reading.parse(JSON.parse(messages.at(-1)?.content ?? ""));
-    return { answers: rows.map(({ id }) => ({ id, match: false, quote: null })) };
-  };
-  const caller = gate.caller(await gate.key({ principal: "bench:speed" }));
-  const timed = async (criterion: string): Promise<{ ms: number; calls: number }> => {
-    gate.provider.requests.length = 0;
-    const started = performance.now();
-    const { judged } = await caller.call("semantic_query", { ...QUERY, criterion });
-    if (judged !== 200) throw new Error(`Only ${judged} rows were judged.`);
-    return { ms: performance.now() - started, calls: gate.provider.requests.length };
-  };
-
-  await timed("warms up");
-  console.log("| 200 rows | Median ms | Most model calls | Times faster than ten calls in a row |\n|---|---|---|---|");
-  for (const name of ["First call", "The same call again"]) {
-    const rounds = [];
-    for (let round = 0; round < ROUNDS; round++) rounds.push(await timed(`criterion ${round}`));
-    const median = rounds.map(({ ms }) => ms).sort((a, b) => a - b)[(ROUNDS - 1) / 2] ?? Number.NaN;
-    const calls = Math.max(...rounds.map(({ calls }) => calls));
-    console.log(`| ${name} | ${median.toFixed(0)} | ${calls} | ${((10 * CALL_MS) / median).toFixed(1)} |`);
-  }
 }
 
 async function measureQuality(gate: Gate, examples: Example[]): Promise<void> {

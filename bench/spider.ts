@@ -2,8 +2,12 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { finishEmbedding } from "../cli/embedding.ts";
 import type { Selection } from "../shared/tables/selection/select.ts";
-import { type Gate, startGate } from "../test/support/gate.ts";
+import type { Caller } from "../test/support/caller.ts";
+import { startGate } from "../test/support/gate.ts";
 import { dataset } from "../test/support/optional.ts";
+import { startSchemagate } from "./peers/schemagate.ts";
+import { printHead, printRow } from "./support/report.ts";
+import { AMPLE_QUOTAS, distantDataUrl, onRealPostgres } from "./support/setup.ts";
 
 /*
  * select_schema on Spider's development questions, with the tables of all its databases in one. Of the questions'
@@ -19,10 +23,9 @@ interface Question {
 }
 
 interface Outcome {
-  database: string;
+  question: Question;
   /** How far down the list one must read to have every needed table. */
   depth: number;
-  milliseconds: number;
 }
 
 export async function run(): Promise<void> {
@@ -31,50 +34,42 @@ export async function run(): Promise<void> {
   const lines = (await readFile(join(folder, "questions.jsonl"), "utf8")).trim().split("\n");
   const questions = lines.map((line): Question => JSON.parse(line));
   const databases = [...new Set(questions.map(({ db_id }) => db_id))].sort();
-  const tuned = ({ database }: Outcome): boolean => databases.indexOf(database) % 2 === 0;
+  const isHeldOut = ({ db_id }: Question): boolean => databases.indexOf(db_id) % 2 === 1;
 
-  const gate = await startGate({
-    sql: await readFile(join(folder, "schema.sql"), "utf8"),
-    config: 'tables: { "*.*": { read: signed-in } }\nquotas: { default: { requests_per_minute: 100000 } }',
-    models: "real",
-    env: { ASKGATE_CHAT_MODEL: "none" },
-  });
-  try {
+  await onRealPostgres(async (cleanup) => {
+    const gate = await startGate({
+      sql: await readFile(join(folder, "schema.sql"), "utf8"),
+      config: `tables: { "*.*": { read: signed-in } }\n${AMPLE_QUOTAS}`,
+      models: "real",
+      env: { ASKGATE_CHAT_MODEL: "none" },
+    });
+    cleanup.add(() => gate.stop());
     await finishEmbedding({ url: gate.url, key: gate.adminKey });
-    const outcomes = await ask(gate, questions);
-    console.log(`Every needed table among the first k, with ${gate.settings.ASKGATE_EMBED_MODEL}:\n`);
-    console.log(`| Databases | Questions | ${DEPTHS.map((depth) => `k = ${depth}`).join(" | ")} |`);
-    console.log(`|---|--:|${"--:|".repeat(DEPTHS.length)}`);
-    console.log(row("Tuned on", outcomes.filter(tuned)));
-    console.log(
-      row(
-        "Held out",
-        outcomes.filter((outcome) => !tuned(outcome)),
-      ),
-    );
-    console.log(row("All", outcomes));
-    const times = outcomes.map(({ milliseconds }) => milliseconds).sort((a, b) => a - b);
-    console.log(`\nMedian call: ${times[Math.floor(times.length / 2)]?.toFixed(0)} ms.`);
-  } finally {
-    await gate.stop();
-  }
+    const dataUrl = await distantDataUrl(gate, cleanup);
+    const contenders = {
+      askgate: async () => gate.caller(await gate.key({ principal: "bench:spider" })),
+      "schemagate with all-MiniLM-L6-v2": () => startSchemagate(dataUrl, { sentenceModel: true }, cleanup),
+      "schemagate as installed by default": () => startSchemagate(dataUrl, {}, cleanup),
+    };
+    const titles = ["all", "held out"].flatMap((part) => DEPTHS.map((depth) => `k = ${depth}, ${part}`));
+    printHead("Every needed table among the first k", ...titles);
+    for (const [name, start] of Object.entries(contenders)) {
+      const caller = await start();
+      const all: Outcome[] = [];
+      for (const question of questions) all.push({ question, depth: await depthNeeded(caller, question) });
+      printRow(name, ...shares(all), ...shares(all.filter(({ question }) => isHeldOut(question))));
+    }
+  });
 }
 
-async function ask(gate: Gate, questions: Question[]): Promise<Outcome[]> {
-  const caller = gate.caller(await gate.key({ principal: "bench:spider" }));
-  const outcomes: Outcome[] = [];
-  for (const { db_id, question, tables } of questions) {
-    const startedAt = performance.now();
-    const request = { question, top_k: Math.max(...DEPTHS), expand_foreign_keys: false };
-    const { objects, notes }: Selection = await caller.call("select_schema", request);
-    if (notes.length > 0) throw new Error(`The ranking was not at its best: ${notes.join(" ")}`);
-    const places = tables.map((table) => objects.indexOf(`${db_id}.${table}`) + 1 || Infinity);
-    outcomes.push({ database: db_id, depth: Math.max(...places), milliseconds: performance.now() - startedAt });
-  }
-  return outcomes;
+async function depthNeeded(caller: Caller, { db_id, question, tables }: Question): Promise<number> {
+  const request = { question, top_k: Math.max(...DEPTHS), expand_foreign_keys: false };
+  const { objects, notes = [] }: Selection = await caller.call("select_schema", request);
+  if (notes.length > 0) throw new Error(`The ranking was not at its best: ${notes.join(" ")}`);
+  return Math.max(...tables.map((table) => objects.indexOf(`${db_id}.${table}`) + 1 || Infinity));
 }
 
-function row(label: string, outcomes: Outcome[]): string {
-  const shares = DEPTHS.map((k) => (100 * outcomes.filter(({ depth }) => depth <= k).length) / outcomes.length);
-  return `| ${label} | ${outcomes.length} | ${shares.map((share) => `${share.toFixed(1)}%`).join(" | ")} |`;
+function shares(outcomes: Outcome[]): string[] {
+  const percent = (k: number): number => (100 * outcomes.filter(({ depth }) => depth <= k).length) / outcomes.length;
+  return DEPTHS.map((k) => `${percent(k).toFixed(1)}%`);
 }

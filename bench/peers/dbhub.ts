@@ -12,7 +12,10 @@ export async function startDbhub(databaseUrl: string, readonly: boolean, cleanup
   const modules = await fromNpm("@bytebase/dbhub@2.1.0", "pg@8.23.1");
   const config = join(await scratchFolder(cleanup), "dbhub.toml");
   const sources = [{ id: "data", dsn: `${databaseUrl}?sslmode=disable` }];
-  await writeFile(config, stringify({ sources, tools: [{ name: "execute_sql", source: "data", readonly, max_rows: 50 }] }));
+  await writeFile(
+    config,
+    stringify({ sources, tools: [{ name: "execute_sql", source: "data", readonly, max_rows: 50 }] }),
+  );
   const main = join(modules, "@bytebase/dbhub/dist/index.js");
   return startPeer(
     (port) => ({

@@ -14,7 +14,9 @@ const execute = promisify(execFile);
 /** Gives the `node_modules` folder that holds the packages. */
 export async function fromNpm(...packages: string[]): Promise<string> {
   const flags = ["--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund"];
-  const folder = await once(packages, (prefix) => execute("npm", ["install", "--prefix", prefix, ...flags, ...packages]));
+  const folder = await once(packages, (prefix) =>
+    execute("npm", ["install", "--prefix", prefix, ...flags, ...packages]),
+  );
   return join(folder, "node_modules");
 }
 
@@ -28,7 +30,13 @@ export async function fromPypi(...packages: string[]): Promise<string> {
 }
 
 async function once(packages: string[], install: (folder: string) => Promise<unknown>): Promise<string> {
-  const folder = join(FOLDER, packages.join("+").replace(/[^\w.+]+/g, "-").replace(/^-/, ""));
+  const folder = join(
+    FOLDER,
+    packages
+      .join("+")
+      .replace(/[^\w.+]+/g, "-")
+      .replace(/^-/, ""),
+  );
   const marker = join(folder, "installed");
   if (existsSync(marker)) return folder;
   console.error(`Installing ${packages.join(" and ")} into ${folder}`);

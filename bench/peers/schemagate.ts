@@ -25,6 +25,8 @@ export async function startSchemagate(databaseUrl: string, options: Options, cle
 
   const semantic = provider && {
     SCHEMAGATE_MCP_SEMANTIC: "1",
+    // With a model it would first have each table described, which plays no part in a query.
+    SCHEMAGATE_AUTO_DESCRIBE: "0",
     SCHEMAGATE_MCP_PROVIDER: "openai",
     SCHEMAGATE_MCP_MODEL: "scripted-chat",
     OPENAI_BASE_URL: provider.baseUrl,

@@ -10,8 +10,11 @@ type Settings = Record<string, string>;
 export interface Workerd {
   /** The Worker's own socket, without Miniflare's router in front. */
   url: string;
+  inspectorUrl: string;
   /** The CPU time of all the process's threads so far, in the kernel too. Linux only. */
   cpuMs(): number;
+  /** The most memory that the process has had resident. Linux only. */
+  peakMegabytes(): number;
   stop(): Promise<void>;
 }
 
@@ -46,14 +49,24 @@ export async function builtWorker(bindings: Settings, cleanup: Cleanup): Promise
   return workerOptions(folder, bindings);
 }
 
-/** Runs one Worker in a process of its own. */
-export async function startWorkerd(worker: WorkerOptions, cleanup: Cleanup): Promise<Workerd> {
+/** Moves the Durable Objects to an isolate of their own, as on Cloudflare, where they are metered apart. */
+export function withObjectsApart(worker: WorkerOptions): WorkerOptions[] {
+  const bindings = Object.entries(worker.durableObjects ?? {}) as [string, { className: string }][];
+  const remote = bindings.map(([binding, object]) => [binding, { ...object, scriptName: "objects" }]);
+  return [
+    { ...worker, durableObjects: Object.fromEntries(remote) },
+    { ...worker, name: "objects" },
+  ];
+}
+
+/** Runs the Workers in a new process, and serves the first. */
+export async function startWorkerd([worker, ...rest]: WorkerOptions[], cleanup: Cleanup): Promise<Workerd> {
   const others = childProcesses();
   const miniflare = new Miniflare({
-    ...worker,
+    workers: [{ ...(worker as WorkerOptions), name: "served", unsafeDirectSockets: [{ host: "127.0.0.1" }] }, ...rest],
     host: "127.0.0.1",
+    inspectorPort: 0,
     cf: false,
-    unsafeDirectSockets: [{ host: "127.0.0.1" }],
     handleRuntimeStdio: (...outputs) => outputs.map((output) => output.resume()),
   });
   let stopped: Promise<void> | undefined;
@@ -61,8 +74,11 @@ export async function startWorkerd(worker: WorkerOptions, cleanup: Cleanup): Pro
   cleanup.add(stop);
   const { origin } = await miniflare.unsafeGetDirectURL();
   const pid = childProcesses().find((child) => !others.includes(child));
-  const cpuMs = (): number => threadFiles(pid, "schedstat").reduce((sum, line) => sum + Number.parseInt(line, 10) / 1e6, 0);
-  return { url: origin, cpuMs, stop };
+  const cpuMs = (): number =>
+    threadFiles(pid, "schedstat").reduce((sum, line) => sum + Number.parseInt(line, 10) / 1e6, 0);
+  const peakMegabytes = (): number => Number(/VmHWM:\s*(\d+)/.exec(threadFiles(pid, "status")[0] ?? "")?.[1]) / 1_000;
+  const inspectorUrl = `http://${(await miniflare.getInspectorURL()).host}/core:user:served`;
+  return { url: origin, inspectorUrl, cpuMs, peakMegabytes, stop };
 }
 
 function childProcesses(): string[] {

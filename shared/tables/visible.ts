@@ -50,7 +50,11 @@ const views = new WeakMap<Catalog, Map<string, VisibleCatalog>>();
 
 /** Callers with the same roles share the result, so it must not be changed. */
 export function visibleCatalog(policy: Policy, caller: Caller, { forModel = false }: Viewpoint = {}): VisibleCatalog {
-  const anyOfKind: Caller = { principal: caller.principal === null ? null : "", roles: caller.roles, admin: caller.admin };
+  const anyOfKind: Caller = {
+    principal: caller.principal === null ? null : "",
+    roles: caller.roles,
+    admin: caller.admin,
+  };
   const key = JSON.stringify([policy.config, policy.bindings, anyOfKind, forModel]);
   const kept = views.get(policy.catalog) ?? new Map<string, VisibleCatalog>();
   const view = kept.get(key) ?? viewFor(policy, anyOfKind, forModel);

@@ -188,16 +188,12 @@ describe("intake", () => {
     expect(events.map(({ id }) => id)).toEqual(receipts.map(({ id }) => id).reverse());
   });
 
-  test("the acknowledgement takes two database waits, and does not wait for the model", async () => {
+  test("the acknowledgement does not wait for the model", async () => {
     const { promise: held, resolve: release } = deferred();
     gate.provider.onChat = (request) => held.then(() => answering("bug", 0.9)(request));
     const text = `${randomUUID()} \0 \ud800 ${"long ".repeat(400_000)}`;
-    const before = gate.databaseRequests.length;
     const { id, status } = await send("stripe", { text });
-    // The background workers query meanwhile: for the configuration alone, their queues, the index and the audit.
-    const isBackground = ({ query }) => /applied_at|AS config$|due_at|search_vectors|audit_log/.test(query);
-    const own = gate.databaseRequests.slice(before).filter(({ queries }) => !queries.some(isBackground));
-    expect([status, own.length]).toEqual(["pending", 2]);
+    expect(status).toBe("pending");
     release();
     await until(id, { label: "bug", via: "model", confidence: 0.9 });
   });

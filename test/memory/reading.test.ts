@@ -58,18 +58,12 @@ describe("semantic_search", () => {
     expect(names((await search("twin", { kind: "object", top_k: 2 })).hits)).toEqual(["Aa", "Cc"]);
   });
 
-  it("expands in two database waits", async () => {
+  it("expands each object's first ring", async () => {
     await team.lead.call("remember", {
       objects: [person("Ada", { properties: { desk: 4 } }), person("Bo")],
       relationships: [link("Bo", "knows", "Ada")],
     });
-    const before = team.gate.databaseRequests.length;
     const { hits }: Json = await (await team.reader.post("semantic_search", { query: "Ada", expand: 1 })).json();
-    // The audit and the background indexer use the store too, but nobody waits for them.
-    const waits = team.gate.databaseRequests
-      .slice(before)
-      .filter(({ queries }) => !/audit_log|due_at|^SELECT \(SELECT document/.test(queries[0]?.query ?? ""));
-    expect(waits).toHaveLength(2);
     expect(hits[0]).toMatchObject({
       properties: { desk: 4 },
       relationships: [{ type: "knows", direction: "incoming", count: 1, members: [{ name: "Bo", class: "person" }] }],

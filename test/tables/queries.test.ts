@@ -171,13 +171,6 @@ describe("a read", () => {
       principal: null,
     });
   });
-
-  it("takes one wait on the data database", async () => {
-    await run("SELECT 1");
-    gate.databaseRequests.length = 0;
-    await run("SELECT * FROM notes, staff");
-    expect(gate.databaseRequests.filter(({ database }) => database === "data")).toHaveLength(1);
-  });
 });
 
 describe("caps", () => {

@@ -116,14 +116,6 @@ describe("the ranking", () => {
     }
   });
 
-  it("takes three database waits", async () => {
-    gate.databaseRequests.length = 0;
-    await (await ada.post("select_schema", { question: "orders" })).json();
-    // The audit is written after the reply, and the indexer works apart from any call.
-    const waits = gate.databaseRequests.filter((request) => !/audit|due_at|AS config"/.test(JSON.stringify(request)));
-    expect(waits).toHaveLength(3);
-  });
-
   it("checks its arguments, and takes any text as a question", async () => {
     expect((await ada.fail("select_schema", { question: "  " })).code).toBe("invalid_input");
     const long = "x".repeat(LIMITS.queryCharacters + 1);

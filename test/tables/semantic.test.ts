@@ -233,6 +233,9 @@ describe("the cache", () => {
     const caller = await someone();
     const usage = async (args = {}) => (await caller.call("semantic_query", request({ sql, ...args }))).usage;
     const first = await caller.call("semantic_query", request({ sql }));
+    // They are written after the reply.
+    const kept = () => gate.store("SELECT FROM askgate.verdicts WHERE principal = $1", [first.principal]);
+    await expect.poll(kept, { timeout: 30_000 }).toHaveLength(2);
     expect(await caller.call("semantic_query", request({ sql }))).toMatchObject({
       verdicts: first.verdicts,
       sent_to_model: { rows: 0 },

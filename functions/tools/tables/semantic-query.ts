@@ -55,7 +55,7 @@ export const semanticQuery = defineTool({
   }),
   prefetch: storedCatalog,
   async run({ sql, column, criterion, extract = "", max_rows: maxRows, cursor }, context) {
-    const { env, chat, cursors, caller } = context;
+    const { env, chat, cursors, caller, defer } = context;
     if (!isSwitchedOn(env)) {
       throw new GateError(
         "disabled",
@@ -71,6 +71,12 @@ export const semanticQuery = defineTool({
     const question = criterion
       ? ({ task: "filter", text: criterion } as const)
       : ({ task: "extract", text: extract } as const);
-    return run({ source: tableSource(context), chat, cursors }, caller, { sql, column, question, maxRows, cursor });
+    return run({ source: tableSource(context), chat, cursors, defer }, caller, {
+      sql,
+      column,
+      question,
+      maxRows,
+      cursor,
+    });
   },
 });

@@ -20,8 +20,12 @@ const NO_CACHE: VerdictCache = { read: async () => new Map(), write: async () =>
 
 export function verdictCache(store: Store, principal: string | null, model: string, question: Question): VerdictCache {
   if (principal === null) return NO_CACHE;
-  const digestOf = (text: string): Promise<string> =>
-    sha256(JSON.stringify([model, question.task, question.text, text]));
+  const known = new Map<string, Promise<string>>();
+  const digestOf = (text: string): Promise<string> => {
+    const digest = known.get(text) ?? sha256(JSON.stringify([model, question.task, question.text, text]));
+    known.set(text, digest);
+    return digest;
+  };
   return {
     async read(texts) {
       if (texts.length === 0) return new Map();

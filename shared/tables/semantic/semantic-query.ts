@@ -33,6 +33,8 @@ export interface SemanticServices {
   source: TableSource;
   chat: Chat;
   cursors: Cursors;
+  /** Lets `work` finish after the reply. */
+  defer(work: Promise<unknown>): void;
 }
 
 type RowVerdict = { row: number; verdict: Outcome; quote: string | null };
@@ -48,7 +50,7 @@ export type SemanticResult = QueryResult & {
 };
 
 export async function semanticQuery(
-  { source, chat, cursors }: SemanticServices,
+  { source, chat, cursors, defer }: SemanticServices,
   caller: Caller,
   request: SemanticRequest,
 ): Promise<SemanticResult> {
@@ -79,7 +81,7 @@ export async function semanticQuery(
     deadline,
     isEnough: (sofar) => isFull(accountFor(candidates, { ...sofar, cached }, isFull, false)),
   });
-  await cache.write(judgement.verdicts);
+  defer(cache.write(judgement.verdicts));
 
   const reached = accountFor(candidates, { ...judgement, cached }, isFull, true);
   const blocker = judgement.stoppedBy ?? judgement.failure;
