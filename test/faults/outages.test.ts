@@ -225,11 +225,11 @@ describe("the provider", () => {
       gate.store(`SELECT text FROM askgate.search_entries entry WHERE text LIKE 'backlog%' AND NOT EXISTS (
                     SELECT FROM askgate.search_vectors WHERE entry_id = entry.id AND embedding IS NOT NULL)`);
     gate.provider.onEmbed = () => outOfCredit();
+    const addedAt = performance.now();
     await gate.admin("classify/examples", { classifier: "tickets", examples });
-    await vi.waitUntil(
-      () => gate.provider.requests.some(({ body }) => body.input?.includes("backlog plain")),
-      PATIENTLY,
-    );
+    const attempts = () => gate.provider.requests.filter(({ body }) => body.input?.includes("backlog plain"));
+    // The indexer pauses for 2 s and then 4 s. A busy machine only makes that longer.
+    expect((await vi.waitUntil(() => attempts()[2], PATIENTLY)).startedAt - addedAt).toBeGreaterThan(5_000);
     expect(await withoutVectors()).toHaveLength(3);
 
     gate.provider.onEmbed = (texts) =>
