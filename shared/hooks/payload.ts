@@ -1,4 +1,5 @@
 import { type JsonValue, query } from "jsonpath-rfc9535";
+import { tryJson } from "../json.ts";
 import type { NamedWebhook } from "./rules.ts";
 
 /** More than a classifier reads. */
@@ -15,13 +16,16 @@ export function payloadOf(body: Uint8Array): string {
   return storable(text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? text) : text);
 }
 
+/** Parsed, 5 MB of empty objects would fill an isolate's memory. */
+const MOST_BRACKETS = 250_000;
+/** Stands for a document with more. */
+const TOO_INTRICATE: JsonValue = {};
+
 /** Undefined unless it is JSON. */
 export function parsePayload(payload: string): JsonValue | undefined {
-  try {
-    return JSON.parse(payload);
-  } catch {
-    return undefined;
-  }
+  let brackets = 0;
+  for (const _ of payload.matchAll(/[[{]/g)) if (++brackets > MOST_BRACKETS) return TOO_INTRICATE;
+  return tryJson<JsonValue>(payload);
 }
 
 export function fieldOf(document: JsonValue | undefined, name: string): string | undefined {
@@ -35,6 +39,9 @@ export type Content = { text: string; reason: null } | { text: null; reason: str
 /** Goes by the signed body alone, at intake and at a replay alike. */
 export function contentOf(document: JsonValue | undefined, { name, scheme, text: paths }: NamedWebhook): Content {
   if (document === undefined) return { text: null, reason: "The body is not JSON." };
+  if (document === TOO_INTRICATE) {
+    return { text: null, reason: `The body has over ${MOST_BRACKETS.toLocaleString("en")} objects and lists.` };
+  }
   if (scheme === "github" && fieldOf(document, "zen") !== undefined) return { text: null, reason: "It is a ping." };
   // A callback address that leads back to the webhook must not make events without end.
   const [data] = fieldOf(document, "type")?.startsWith("event.") ? query(document, "$.data") : [];

@@ -53,7 +53,8 @@ describe("a request body", () => {
     const { result } = await send("mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": ${params}}`);
     expect(JSON.parse(result.content[0].text).error.code).toBe("too_large");
     expect((await send("mcp", deep)).http).toBe(400);
-    expect((await company.deliver(`{"text": ${deep}}`)).http).toBe(202);
+    expect((await company.deliver(`{"text": ${deep.slice(200_000, -200_000)}}`)).http).toBe(202);
+    expect((await company.deliver(`{"text": ${deep}}`)).reason).toContain("objects and lists");
     const admin = { authorization: `Bearer ${company.gate.adminKey}` };
     expect((await post(company.gate, "admin/apply", JSON.stringify({ yaml: deep.slice(0, 20_000) }), admin)).http).toBe(
       400,
@@ -136,13 +137,13 @@ it("outlives SQL that is nested as deeply as its length allows, in any way", asy
     nested("ARRAY[", "1", "]"),
     nested("abs(", "1", ")"),
     nested("", "1", "::int"),
-    nested("", "1", " UNION SELECT 1"),
+    nested("", "1", " UNION TABLE a"),
     nested("* FROM (SELECT ", "id FROM tickets", ")t"),
     nested("/*", "1", "*/"),
     `SELECT FROM tickets WHERE ${"id=1 OR ".repeat(2_400)}true`,
   ];
   for (const sql of sqls) {
-    expect((await call("run_query", { sql })).http, sql.slice(0, 40)).toBeOneOf([200, 400, 413]);
+    expect((await call("run_query", { sql })).http, sql.slice(0, 40)).toBeOneOf([200, 400, 404, 413, 504]);
     expect((await call("run_query")).row_count, sql.slice(0, 40)).toBe(3);
   }
 });

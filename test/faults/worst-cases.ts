@@ -5,6 +5,7 @@ import { PageError } from "../../cli/docs/document.ts";
 import { parsePage } from "../../cli/docs/parse.ts";
 import { tools } from "../../functions/tools/index.ts";
 import { GateError } from "../../shared/errors.ts";
+import { parsePayload } from "../../shared/hooks/payload.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { documentTerms } from "../../shared/search/tokenize.ts";
 
@@ -34,8 +35,13 @@ const STRUCTURES = {
   nesting: run("[", 40_000) + run("]", 40_000),
 };
 
+// Many arguments share a schema.
+const tried = new Set<string>();
 for (const tool of tools) {
-  for (const [argument, { type }] of Object.entries(tool.schemas().input.properties)) {
+  for (const [argument, { description, ...schema }] of Object.entries(tool.schemas().input.properties)) {
+    if (tried.has(JSON.stringify(schema))) continue;
+    tried.add(JSON.stringify(schema));
+    const { type } = schema;
     // A structure goes as text, which is read as JSON where the argument is one.
     for (const [what, value] of Object.entries(type === "array" || type === "object" ? STRUCTURES : TEXTS)) {
       attempt(`${tool.name}.${argument}: ${what}`, () => tool.prepare({ [argument]: value }));
@@ -43,10 +49,14 @@ for (const tool of tools) {
   }
 }
 
+for (const item of ["{}", "[0]", '"a"', "0.1"]) {
+  attempt(`webhook: ${item}`, () => parsePayload(list(item, LIMITS.webhookBytes)));
+}
+
 for (const unit of ["1", "aA", "a_", "1.", "|-", "'s", "数", "A ", MARKS, `${MARKS}\u200b`]) {
-  // A request's worth of facts, each as long as one may be.
-  const facts = unit.includes(MARKS) ? 1 : 0.1;
-  attempt(`tokenizer: ${unit}`, () => documentTerms(`a${run(unit, BYTES * facts)}!`));
+  // Marks are dropped early, so only a long run of them would show.
+  const bytes = unit.includes(MARKS) ? BYTES : 60_000;
+  attempt(`tokenizer: ${unit}`, () => documentTerms(`a${run(unit, bytes)}!`));
 }
 
 for (const format of ["markdown", "mdx", "html", "text"] as const) {
