@@ -1,4 +1,5 @@
 import { parseEnv } from "node:util";
+import { isPostgresUrl } from "../../shared/store/database.ts";
 import { warn } from "../output.ts";
 import { readTextFile } from "../text-file.ts";
 
@@ -58,9 +59,7 @@ export function settingProblems(settings: Settings): string[] {
 }
 
 function hostOf(url: string): string | undefined {
-  if (!URL.canParse(url)) return undefined;
-  const { protocol, username, hostname, pathname } = new URL(url);
-  return /^postgres(ql)?:$/.test(protocol) && username && pathname.length > 1 ? hostname : undefined;
+  return isPostgresUrl(url) && URL.canParse(url) ? new URL(url).hostname : undefined;
 }
 
 /** Where Neon's name for a region is not the cloud's own. */

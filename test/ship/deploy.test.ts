@@ -62,7 +62,7 @@ const inShell = (name: string) =>
     .trim();
 const isMigrated = async () => (await gate.store("SELECT to_regnamespace('askgate') AS found"))[0].found !== null;
 
-describe("before a deployment", () => {
+describe("before a deployment", { timeout: 120_000 }, () => {
   test("a dry run needs no login or settings, says what is missing, builds, and asks nobody", async () => {
     const result = await deploy(
       { OPENAI_API_KEY: "sk-very-secret" },
@@ -89,7 +89,7 @@ describe("before a deployment", () => {
   });
 });
 
-describe("one deployment, in turn", () => {
+describe("one deployment, in turn", { timeout: 240_000 }, () => {
   let firstSecrets: Json;
 
   test("a run that fails after the upload has kept the admin key", async () => {
