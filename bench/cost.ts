@@ -49,10 +49,13 @@ export async function run(): Promise<void> {
     gate.url = probe.url;
     await call(key, "whoami");
 
-    printHead(`${PER} calls`, "Database", "Model", "Durable Objects", "Embedding tokens", "Chat tokens in", "Out");
+    printHead("1,000 calls", "Database", "Model", "Durable Objects", "Embedding tokens", "Chat tokens in", "Out");
     for (const [tool, args] of Object.entries(callsOf(1))) {
       await count(tool, probe, (turn) => call(key, tool, { ...args, ...ARGUMENTS[tool]?.(turn) }));
     }
+    await count("classify, left to the chat model", probe, (turn) =>
+      call(key, "classify", { ...callsOf(1).classify, texts: [`Nothing happens when I plug lamp ${turn} in`] }),
+    );
     await count("A webhook's event", probe, (turn) => deliver(JSON.stringify({ text: `${TICKET}: order ${turn}` })));
   } finally {
     await cleanup.run();

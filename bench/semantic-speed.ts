@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Caller } from "../test/support/caller.ts";
 import type { ChatRequest } from "../test/support/scripted-provider.ts";
 import { startSchemagate } from "./peers/schemagate.ts";
@@ -11,6 +12,8 @@ const CALL_MS = 300;
 const ROUNDS = { warmUps: 3, rounds: 15 };
 const ROWS = 200;
 const MATCHES = 20;
+/** Cloudflare queues a request's further subrequests while this many wait for an answer. workerd alone does not. */
+const CLOUDFLARE_CONNECTIONS = 6;
 
 const MESSAGES = `
   CREATE TABLE messages AS
@@ -23,12 +26,11 @@ export const run = (): Promise<void> =>
     const env = { ASKGATE_SEMANTIC: "1", ASKGATE_EMBED_MODEL: "none" };
     const gate = await startDistantGate({ sql: MESSAGES, config, env }, cleanup);
     const { provider } = gate;
-    provider.onChat = answer;
-    provider.delayMs = CALL_MS;
     const askgate = gate.caller(await gate.key({ principal: "bench:speed" }));
     const schemagate = await startSchemagate(await distantDataUrl(gate, cleanup), { provider }, cleanup);
 
-    const filter = async (caller: Caller, round: number): Promise<void> => {
+    const filter = async (caller: Caller, round: number, atOnce = ROWS): Promise<void> => {
+      provider.onChat = slowModel(atOnce);
       const query = { sql: "SELECT id, text FROM messages ORDER BY id", column: "text", max_rows: ROWS };
       const result = await caller.call("semantic_query", { ...query, criterion: `Wants money back (${round})` });
       if (result.judged !== ROWS || result.row_count !== MATCHES) throw new Error(`Wrong: ${JSON.stringify(result)}`);
@@ -36,6 +38,7 @@ export const run = (): Promise<void> =>
     const contenders = {
       schemagate: (round: number) => filter(schemagate, round),
       askgate: (round: number) => filter(askgate, round),
+      "askgate, six calls at once": (round: number) => filter(askgate, -1 - round, CLOUDFLARE_CONNECTIONS),
       "askgate, asked the same again": () => filter(askgate, 0),
     };
     const times = await race(contenders, ROUNDS);
@@ -44,6 +47,15 @@ export const run = (): Promise<void> =>
       printRow(name, showTimes(own), (times.schemagate.p50 / own.p50).toFixed(1));
     }
   });
+
+function slowModel(atOnce: number): (request: ChatRequest) => Promise<string | object> {
+  const answered: Promise<unknown>[] = [];
+  return (request) => {
+    const turn = Promise.resolve(answered[answered.length - atOnce]).then(() => sleep(CALL_MS, answer(request)));
+    answered.push(turn);
+    return turn;
+  };
+}
 
 /** askgate sends JSON and wants JSON. schemagate sends numbered lines, and wants the numbers of those that match. */
 function answer({ messages, response_format }: ChatRequest): string | object {
