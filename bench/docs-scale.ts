@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import pg from "pg";
 import { callAdmin } from "../cli/client.ts";
 import type { Cleanup } from "../cli/local/cleanup.ts";
+import type { DatabaseRequest } from "../cli/local/neon-server.ts";
 import { startStack } from "../cli/local/stack.ts";
 import type { DocsResult } from "../shared/docs/search.ts";
 import { createCaller } from "../test/support/caller.ts";
@@ -12,15 +13,17 @@ import { fillStore, keptDatabase, SOURCE } from "./docs/made-up-store.ts";
 import { behindNetwork } from "./support/network.ts";
 import { printHead, printRow } from "./support/report.ts";
 import { AMPLE_QUOTAS, onRealPostgres, scratchFolder } from "./support/setup.ts";
-import { race, showTimes } from "./support/timing.ts";
+import { race, showTimes, timeInPostgres } from "./support/timing.ts";
 
 /* search_docs on a made-up manual, and on one ten times as long. Each has a store of its own. */
 
 const ROUNDS = { warmUps: 50, rounds: 200 };
-const RECALL_QUERIES = 100;
+const RECALL_QUERIES = 200;
 const RECALL_AT = 10;
 
 interface Manual {
+  passages: number;
+  requests: DatabaseRequest[];
   search(query: number, options?: object): Promise<DocsResult[]>;
   /** The ids of the nearest passages, by an exact scan. */
   nearest(query: number): Promise<number[]>;
@@ -31,15 +34,31 @@ export const run = (): Promise<void> =>
     const small = await serveManual(20_000, superuserUrl, cleanup);
     const large = await serveManual(200_000, superuserUrl, cleanup);
     const times = await race({ small: small.search, large: large.search }, ROUNDS);
-    printHead("Passages", "p50 / p95 (ms)", "Times the first's p50", `Vector recall at ${RECALL_AT}`);
-    printRow("20,000", showTimes(times.small), "", await recall(small));
-    printRow("200,000", showTimes(times.large), (times.large.p50 / times.small.p50).toFixed(2), await recall(large));
+    printHead(
+      "Passages",
+      "p50 / p95 (ms)",
+      "Times the first's p50",
+      "In Postgres (ms)",
+      `Vector recall at ${RECALL_AT}`,
+    );
+    for (const [manual, own] of [
+      [small, times.small],
+      [large, times.large],
+    ] as const) {
+      const busy = await timeInPostgres(manual.search, manual.requests, ROUNDS.warmUps);
+      printRow(manual.passages, showTimes(own), (own.p50 / times.small.p50).toFixed(2), busy, await recall(manual));
+    }
   });
 
 async function serveManual(passages: number, superuserUrl: string, cleanup: Cleanup): Promise<Manual> {
   const storeUrl = await keptDatabase(superuserUrl, passages);
   const dataDir = await scratchFolder(cleanup);
-  const stack = await startStack({ dataDir, port: 0, storeUrl, dataUrl: storeUrl, onLog() {} }, cleanup);
+  const requests: DatabaseRequest[] = [];
+  const onDatabaseRequest = (request: DatabaseRequest): number => requests.push(request);
+  const stack = await startStack(
+    { dataDir, port: 0, storeUrl, dataUrl: storeUrl, onLog() {}, onDatabaseRequest },
+    cleanup,
+  );
   const store = await new pg.Client(storeUrl).connect();
   cleanup.add(() => store.end());
   await fillStore(store, passages);
@@ -58,6 +77,8 @@ async function serveManual(passages: number, superuserUrl: string, cleanup: Clea
   const caller = createCaller(url, (await callAdmin<{ key: string }>(admin, "keys", { principal: "bench:docs" })).key);
 
   return {
+    passages,
+    requests,
     async search(query, options) {
       const { words, vector } = madeUpQuery(query, passages);
       provider.onEmbed = () => [vector];

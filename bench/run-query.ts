@@ -5,7 +5,7 @@ import { startSchemagate } from "./peers/schemagate.ts";
 import { databases, queryOf } from "./support/music-shop.ts";
 import { printHead, printRow } from "./support/report.ts";
 import { AMPLE_QUOTAS, distantDataUrl, onRealPostgres, startDistantGate } from "./support/setup.ts";
-import { race, showTimes } from "./support/timing.ts";
+import { race, showTimes, timeInPostgres } from "./support/timing.ts";
 import { bareWorker, builtWorker, startWorkerd } from "./support/workerd.ts";
 
 /* run_query beside a Worker that only forwards the SQL, and beside two other MCP servers. */
@@ -41,8 +41,11 @@ async function compare(title: string, sql: string[], cleanup: Cleanup): Promise<
     ROUNDS,
   );
   printHead(title, "p50 / p95 (ms)", "Times the bare Worker's p50");
-  for (const [name, own] of Object.entries(times))
+  for (const [name, own] of Object.entries(times)) {
     printRow(name, showTimes(own), (own.p50 / times[BARE].p50).toFixed(2));
+  }
+  const busy = await timeInPostgres(overMcp(askgate), gate.databaseRequests, ROUNDS.warmUps);
+  console.log(`\nA call of askgate keeps Postgres busy for ${busy} ms.`);
 }
 
 function checked(ask: (sql: string) => Promise<{ rows?: unknown[] }>): (round: number) => Promise<void> {

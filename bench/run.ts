@@ -6,12 +6,13 @@ const available = files.filter((file) => file.endsWith(".ts") && file !== "run.t
 const asked = process.argv.slice(2);
 
 if (asked.some((name) => !available.includes(name))) {
-  console.error(`Usage: npm run bench -- [NAME...]\nNames: ${available.join(", ")}. Without one, all of them run.`);
+  console.error(`Usage: npm run bench -- [NAME...]\nNames: ${available.join(", ")}. Without one, all but idle run.`);
   process.exit(1);
 }
 
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}`);
-for (const name of asked.length > 0 ? asked : available) {
+// `idle` takes an hour, so it runs only when named.
+for (const name of asked.length > 0 ? asked : available.filter((each) => each !== "idle")) {
   console.log(`\n## ${name}\n`);
   const benchmark: { run(): Promise<void> } = await import(`./${name}.ts`);
   await benchmark.run();

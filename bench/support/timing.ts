@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { DatabaseRequest } from "../../cli/local/neon-server.ts";
 
 /** Lets what follows a reply, such as the audit row, end before the next contender's turn. */
 const PAUSE_MS = 25;
@@ -28,6 +29,14 @@ export async function race<Name extends string>(
   }
   const results = entries.map(({ name, times }) => [name, { p50: median(times), p95: percentile(times, 0.95) }]);
   return Object.fromEntries(results);
+}
+
+/** The mean milliseconds that a call keeps Postgres busy, audit included. `log` is where the requests are recorded. */
+export async function timeInPostgres(call: Contender, log: DatabaseRequest[], rounds: number): Promise<string> {
+  log.length = 0;
+  await race({ call }, { warmUps: 0, rounds });
+  const total = log.reduce((sum, { startedAt, endedAt = startedAt }) => sum + endedAt - startedAt, 0);
+  return (total / rounds).toFixed(1);
 }
 
 export function median(values: number[]): number {
