@@ -14,7 +14,7 @@ import { AMPLE_QUOTAS, distantDataUrl, onRealPostgres } from "./support/setup.ts
  * databases in alphabetical order, the first, third and so on tuned the ranking; the others are held out.
  */
 
-const DEPTHS = [3, 5, 10];
+const DEPTHS = [5, 10];
 
 interface Question {
   db_id: string;
@@ -24,8 +24,7 @@ interface Question {
 
 interface Outcome {
   question: Question;
-  /** How far down the list one must read to have every needed table. */
-  depth: number;
+  objects: string[];
 }
 
 export async function run(): Promise<void> {
@@ -51,25 +50,36 @@ export async function run(): Promise<void> {
       "schemagate with all-MiniLM-L6-v2": () => startSchemagate(dataUrl, { sentenceModel: true }, cleanup),
       "schemagate as installed by default": () => startSchemagate(dataUrl, {}, cleanup),
     };
-    const titles = ["all", "held out"].flatMap((part) => DEPTHS.map((depth) => `k = ${depth}, ${part}`));
-    printHead("Every needed table among the first k", ...titles);
+    printHead("Every needed table among the first k", "k", "All questions", "Held out", "All, in any schema");
     for (const [name, start] of Object.entries(contenders)) {
       const caller = await start();
-      const all: Outcome[] = [];
-      for (const question of questions) all.push({ question, depth: await depthNeeded(caller, question) });
-      printRow(name, ...shares(all), ...shares(all.filter(({ question }) => isHeldOut(question))));
+      for (const k of DEPTHS) {
+        const all: Outcome[] = [];
+        for (const question of questions) all.push({ question, objects: await select(caller, question, k) });
+        const heldOut = all.filter(({ question }) => isHeldOut(question));
+        printRow(name, k, share(all, hasEveryTable), share(heldOut, hasEveryTable), share(all, hasEveryName));
+      }
     }
   });
 }
 
-async function depthNeeded(caller: Caller, { db_id, question, tables }: Question): Promise<number> {
-  const request = { question, top_k: Math.max(...DEPTHS), expand_foreign_keys: false };
+/** Each k is asked for by itself, since schemagate's shorter list is not the start of its longer one. */
+async function select(caller: Caller, { question }: Question, k: number): Promise<string[]> {
+  const request = { question, top_k: k, expand_foreign_keys: false };
   const { objects, notes = [] }: Selection = await caller.call("select_schema", request);
   if (notes.length > 0) throw new Error(`The ranking was not at its best: ${notes.join(" ")}`);
-  return Math.max(...tables.map((table) => objects.indexOf(`${db_id}.${table}`) + 1 || Infinity));
+  return objects.slice(0, k);
 }
 
-function shares(outcomes: Outcome[]): string[] {
-  const percent = (k: number): number => (100 * outcomes.filter(({ depth }) => depth <= k).length) / outcomes.length;
-  return DEPTHS.map((k) => `${percent(k).toFixed(1)}%`);
+function hasEveryTable({ question, objects }: Outcome): boolean {
+  return question.tables.every((table) => objects.includes(`${question.db_id}.${table}`));
+}
+
+/** The lenient score, for which another database's table of the same name will do. */
+function hasEveryName({ question, objects }: Outcome): boolean {
+  return question.tables.every((table) => objects.some((object) => object.endsWith(`.${table}`)));
+}
+
+function share(outcomes: Outcome[], isRight: (outcome: Outcome) => boolean): string {
+  return `${((100 * outcomes.filter(isRight).length) / outcomes.length).toFixed(1)}%`;
 }

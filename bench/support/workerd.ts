@@ -67,7 +67,7 @@ export async function startWorkerd([worker, ...rest]: WorkerOptions[], cleanup: 
     host: "127.0.0.1",
     inspectorPort: 0,
     cf: false,
-    handleRuntimeStdio: (...outputs) => outputs.map((output) => output.resume()),
+    handleRuntimeStdio: (...outputs: NodeJS.ReadableStream[]) => outputs.map((output) => output.resume()),
   });
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> => (stopped ??= miniflare.dispose());

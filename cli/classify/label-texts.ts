@@ -67,7 +67,7 @@ function classifyPatiently(
   );
 }
 
-function isRight({ label, alternatives, expected }: LabelledText): boolean {
+export function isRight({ label, alternatives, expected }: LabelledText): boolean {
   const guess = label ?? alternatives[0]?.label;
   return guess !== undefined && expected !== undefined && labelKey(guess) === labelKey(expected);
 }
