@@ -24,6 +24,9 @@ afterAll(async () => {
 });
 
 const whoami = (token: string) => callWith(token, `${gate.url}/tools/whoami`);
+const burstWith = async (token: string) => [
+  ...new Set(await Promise.all(Array.from({ length: 20 }, async () => (await whoami(token)).status))),
+];
 const diagnosis = async () => (await gate.admin("doctor")).findings.find(({ check }) => check === "sign-in");
 const errorOf = async (response: Response) => ({ status: response.status, ...(await response.json()).error });
 
@@ -50,10 +53,10 @@ describe("with an identity provider", () => {
   it("takes a rotated key at once, drops the old one, and does not fetch for each made-up one", async () => {
     const old = await provider.token({ aud });
     provider.keys = [await newSigningKey("ES256")];
-    expect((await whoami(await provider.token({ aud }))).status).toBe(200);
     const fetches = provider.keyFetches;
+    expect(await burstWith(await provider.token({ aud }))).toEqual([200]);
     for (let n = 0; n < 5; n++) expect((await whoami(old)).status).toBe(401);
-    expect(provider.keyFetches).toBeLessThanOrEqual(fetches + 1);
+    expect(provider.keyFetches).toBeLessThanOrEqual(fetches + 2);
   });
 
   it("answers 401, without a query, to a token that is wrong in any one way", async () => {
@@ -106,12 +109,14 @@ describe("with an identity provider", () => {
     const token = await provider.token({ aud: ["other", "api://askgate"] });
     provider.down = true;
     expect(await errorOf(await whoami(token))).toMatchObject({ status: 503, code: "unavailable" });
+    expect(await burstWith(token)).toEqual([503]);
+    expect(provider.refusals).toBeLessThan(20);
     expect(await diagnosis()).toMatchObject({
       status: "fail",
       cause: expect.stringContaining("no discovery document"),
     });
     provider.down = false;
-    expect((await whoami(token)).status).toBe(200);
+    await expect.poll(async () => (await whoami(token)).status, { timeout: 20_000, interval: 500 }).toBe(200);
     expect(await diagnosis()).toMatchObject({ status: "ok" });
     provider.down = true;
     expect((await whoami(token)).status).toBe(200);

@@ -18,6 +18,7 @@ import type { Json } from "../support/caller.ts";
 
 /** Never visited: the tests read the redirect instead of following it. */
 export const CALLBACK = "http://127.0.0.1:53682/callback";
+export const ELSEWHERE = ["https://other.example/cb", "x-safari-https://other.example/cb"];
 
 /** What an MCP client keeps between the steps of signing in. */
 export class App implements OAuthClientProvider {
@@ -83,7 +84,10 @@ export async function startIdentityProvider(person: JWTPayload) {
 
   async function answer(request: IncomingMessage): Promise<[number, object, Record<string, string>?]> {
     const { pathname, searchParams } = new URL(request.url ?? "", issuer);
-    if (provider.down) return [503, {}];
+    if (provider.down) {
+      provider.refusals++;
+      return [503, {}];
+    }
     if (pathname === "/tenant/.well-known/openid-configuration") return [200, discovery];
     if (pathname === "/keys") {
       provider.keyFetches++;
@@ -127,6 +131,7 @@ export async function startIdentityProvider(person: JWTPayload) {
     keys: [await newSigningKey()],
     keyFetches: 0,
     down: false,
+    refusals: 0,
     token(claims: JWTPayload, key?: Awaited<ReturnType<typeof newSigningKey>>): Promise<string> {
       const { alg, kid, privateKey } = key ?? provider.keys[0];
       const exp = Math.floor(Date.now() / 1000) + 600;
@@ -154,6 +159,7 @@ export async function startAppSite() {
   const document = {
     ...new App().clientMetadata,
     client_id: clientId,
+    redirect_uris: [CALLBACK, ...ELSEWHERE],
     token_endpoint_auth_methods_supported: ["none", "private_key_jwt"],
     jwks: { keys: [jwk] },
   };

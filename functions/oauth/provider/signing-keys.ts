@@ -1,3 +1,4 @@
+import { waitUntil } from "cloudflare:workers";
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey } from "jose";
 import { z } from "zod";
 import { GateError } from "../../../shared/errors.ts";
@@ -9,29 +10,42 @@ import type { ProviderSettings } from "./settings.ts";
 const TIMEOUT_MS = 5_000;
 /** A key that the provider withdraws goes on verifying for this long at most. */
 const MOST_AGE_MS = 600_000;
+const RETRY_SECONDS = 5;
 /** Tokens with made-up key ids make one fetch in this time. */
-const MISS_PAUSE_MS = 10_000;
+const MISS_PAUSE_SECONDS = 10;
 
 const discoveryDocument = z.object({ issuer: z.string(), jwks_uri: z.string().refine(isSecure) });
 
 type KeySet = ReturnType<typeof createRemoteJWKSet>;
 
 let keySet: KeySet | undefined;
-let lastMissAt = 0;
+const fetchWhenStale = oneFetchEvery(RETRY_SECONDS);
+// jose's own pause counts from any fetch, so it would refuse a key that was rotated in just after one.
+const fetchAfterMiss = oneFetchEvery(MISS_PAUSE_SECONDS);
 
 /** Finds a token's key. An outage is `unavailable`: a 401 would make clients throw good tokens away. */
 export function signingKeys(settings: ProviderSettings): JWTVerifyGetKey {
   return async (header, token) => {
-    const keys = keySet?.fresh ? keySet : await fetchSigningKeys(settings);
+    const keys = keySet?.fresh ? keySet : await fetchWhenStale(settings);
     try {
       return await keys(header, token);
     } catch (error) {
-      // jose's own pause counts from any fetch, so it would refuse a key that was rotated in just after one.
-      if (!(error instanceof errors.JWKSNoMatchingKey) || Date.now() - lastMissAt < MISS_PAUSE_MS) throw error;
-      const renewed = await fetchSigningKeys(settings);
-      lastMissAt = Date.now();
-      return renewed(header, token);
+      if (!(error instanceof errors.JWKSNoMatchingKey)) throw error;
+      return (await fetchAfterMiss(settings))(header, token);
     }
+  };
+}
+
+/** Anyone can send a token, so requests share a fetch, and its failure too. Else they could flood the provider. */
+function oneFetchEvery(seconds: number): typeof fetchSigningKeys {
+  let last: { startedAt: number; keys: Promise<KeySet> } | undefined;
+  return (settings) => {
+    if (!last || Date.now() - last.startedAt >= seconds * 1_000) {
+      last = { startedAt: Date.now(), keys: fetchSigningKeys(settings) };
+      // Others wait for it, so it has to go on if this request's sender hangs up.
+      waitUntil(last.keys.catch(() => {}));
+    }
+    return last.keys;
   };
 }
 
@@ -50,7 +64,7 @@ export async function fetchSigningKeys({ issuer, jwksUrl }: ProviderSettings): P
     log("error", "identity_provider_unreachable", { reason });
     throw new GateError("unavailable", "The identity provider's signing keys cannot be fetched. Try again shortly.", {
       hint: reason,
-      retry_after: 5,
+      retry_after: RETRY_SECONDS,
     });
   }
 }
