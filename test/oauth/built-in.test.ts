@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import type { Json } from "../support/caller.ts";
 import { type Gate, startGate } from "../support/gate.ts";
-import { App, CALLBACK, callWith, signIn, startAppSite } from "./support.ts";
+import { App, CALLBACK, callWith, ELSEWHERE, signIn, startAppSite } from "./support.ts";
 
 const PAGE = "https://app.example";
 const VERIFIER = "v".repeat(43);
@@ -181,6 +181,24 @@ describe("the consent page", () => {
 
     const posing = await register({ redirect_uris: ["sly://trusted.example/cb"] });
     expect(await (await fetch(consentUrl(posing))).text()).toContain("<strong>sly://</strong>");
+  });
+
+  it("names a publisher only if access goes to that host or stays on this device", async () => {
+    const publishers = [CALLBACK, ...ELSEWHERE].map(async (uri) => {
+      const page = await fetch(consentUrl({ client_id: site.clientId, redirect_uris: [uri] }));
+      return /publisher<\/dt>\s*<dd>([^:<]+)/.exec(await page.text())?.[1];
+    });
+    expect(await Promise.all(publishers)).toEqual(["127.0.0.1", "Not verified", "Not verified"]);
+  });
+
+  it("lets no client id write a line of its own into the log", async () => {
+    const before = gate.logs.length;
+    const client_id = `${site.clientId}\n{"event":"call"}\n${"x".repeat(5_000)}`;
+    await fetch(consentUrl({ client_id, redirect_uris: [CALLBACK] }));
+    await exchange({ client_id, grant_type: "refresh_token" });
+    const lines = () => gate.logs.slice(before);
+    await expect.poll(() => lines().join(), { timeout: 20_000 }).toContain("oauth_refused");
+    for (const line of lines()) expect(line).toMatch(/^\{"level":"\w+","event":"\w+","request_id":.{0,500}$/);
   });
 
   it("shows a bad request's fault, and redirects nowhere", async () => {

@@ -19,16 +19,18 @@ export interface ConsentForm {
 
 export function consentPage(c: AppContext, { client, formToken, problem }: ConsentForm): Promise<Response> {
   const name = shortened(client.clientName.replace(/\p{C}/gu, ""), MOST_NAME_LENGTH);
-  const { protocol, host } = new URL(client.redirectUri);
+  const { protocol, host, hostname } = new URL(client.redirectUri);
   // An app's own scheme can be followed by any host name at all.
   const isWeb = protocol === "https:" || protocol === "http:";
   const isLocal = client.redirectIsLoopback || !isWeb;
+  // The library follows redirects to a client's document, so a site with an open redirect could be named by anyone.
+  const staysWithPublisher = isWeb && (client.redirectIsLoopback || hostname === client.clientDomain);
   const body = html`
     <h1>Let <bdi>${name}</bdi> use your access?</h1>
     <p>It will be able to read and write what your key allows, until that key expires or is revoked.</p>
     <dl>
       <dt>App's publisher</dt>
-      <dd>${client.clientDomain ?? "Not verified: the app chose its own name"}</dd>
+      <dd>${(staysWithPublisher && client.clientDomain) || "Not verified: the app chose its own name"}</dd>
       <dt>Access goes to</dt>
       <dd><strong>${isWeb ? host : `${protocol}//`}</strong>${isLocal ? ", an app on this device" : ""}</dd>
     </dl>

@@ -1,12 +1,21 @@
 import { OAuthAuthorizationServer } from "@cloudflare/workers-oauth-provider";
 import { GateError } from "../../../shared/errors.ts";
 import { log } from "../../../shared/log.ts";
+import { shortened } from "../../../shared/size.ts";
 import type { Env } from "../../env.ts";
 import { isSecure } from "../../pipeline/origin.ts";
 import { resourcesCovering, spellings } from "../resources.ts";
 import { GrantStorage } from "./storage.ts";
 
 const IDLE_GRANT_SECONDS = 30 * 86_400;
+const MOST_REASON_LENGTH = 300;
+
+// The library prints a stranger's client id as it is, line breaks and all, and has no option against that.
+const { warn } = console;
+console.warn = (...parts: unknown[]): void => {
+  if (!String(parts[0]).startsWith("CIMD fetch failed")) warn(...parts);
+  else log("info", "client_document_unreadable", { reason: shortened(parts.join(" "), MOST_REASON_LENGTH) });
+};
 
 /** What the library gets in place of the Worker's bindings. A grant's user is the id of the key that made it. */
 export interface LibraryEnv {
