@@ -21,7 +21,7 @@ export const admin = new Hono<AdminEnv>();
 
 /** Pages of a store are larger than any other request, so they are read only once the sender is known. */
 const BULK = /^\/admin\/(import\/page|export\/check)$/;
-const OPEN_DURING_IMPORT = /^\/admin\/(import\/|apply$|usage|audit$)/;
+const OPEN_DURING_IMPORT = /^\/admin\/(import\/|apply$|keys|usage|audit$)/;
 
 const [ordinary, bulk] = [limitBody(LIMITS.requestBytes), limitBody(MOST_PAGE_REQUEST_BYTES)];
 

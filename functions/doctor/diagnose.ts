@@ -9,6 +9,7 @@ import { GateError } from "../../shared/errors.ts";
 import { connect, type Store } from "../../shared/store/database.ts";
 import { postgresError } from "../../shared/store/failures.ts";
 import type { Env } from "../env.ts";
+import { recordSpend } from "../pipeline/audit.ts";
 import { modelsOf } from "../services/models.ts";
 import { countersOf, dataDatabaseOf, storeOf } from "../services/stores.ts";
 import { checkTableRules, checkWebhookSecrets } from "./rules.ts";
@@ -25,7 +26,8 @@ interface StoreState {
 /** Runs every check that can be run. Trying the models costs one small call each, outside all quotas. */
 export async function diagnose(env: Env, { models = true } = {}): Promise<Diagnosis[]> {
   const { findings, store, config } = await examineStore(env);
-  const { embedder, chat } = modelsOf(env, new TokenMeter(countersOf(env), []));
+  const [meter, startedAt] = [new TokenMeter(countersOf(env), []), Date.now()];
+  const { embedder, chat } = modelsOf(env, meter);
   const masterSecret = env.ASKGATE_SECRET;
   const hasWebhooks = Object.keys(config.webhooks).length > 0;
   const others = await Promise.all([
@@ -37,6 +39,7 @@ export async function diagnose(env: Env, { models = true } = {}): Promise<Diagno
       : [],
     checkIdentityProvider(env),
   ]);
+  if (store && meter.spent > 0) recordSpend(store, { action: "doctor", outcome: "ok", startedAt, meter });
   return [...checkSettings(env, config), ...findings, ...others.flat()];
 }
 

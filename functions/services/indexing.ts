@@ -1,8 +1,7 @@
-import { waitUntil } from "cloudflare:workers";
 import { callerAccount, totalAccount } from "../../shared/access/accounts.ts";
 import type { Caller } from "../../shared/access/caller.ts";
 import { TokenMeter } from "../../shared/access/quota.ts";
-import { type Call, INDEXING, recordCall } from "../../shared/audit/record.ts";
+import { type Call, INDEXING } from "../../shared/audit/record.ts";
 import type { Config } from "../../shared/config/schema.ts";
 import { GateError } from "../../shared/errors.ts";
 import type { Embedder } from "../../shared/models/embedder.ts";
@@ -17,8 +16,7 @@ import {
 import { type ReembedPlan, startReembedding } from "../../shared/search/reembed.ts";
 import type { Store } from "../../shared/store/database.ts";
 import type { Env } from "../env.ts";
-import { reportFailure } from "../pipeline/failures.ts";
-import { currentRequestId } from "../pipeline/request-id.ts";
+import { recordSpend } from "../pipeline/audit.ts";
 import { modelNames, modelsOf } from "./models.ts";
 import { countersOf } from "./stores.ts";
 
@@ -49,15 +47,10 @@ export function indexingFor(env: Env, store: Store, { quotas }: Config): Indexin
     const model = named ?? setting();
     // The operator's own imports draw on no quota. Anonymous writers share one, as their address is not kept.
     const accounts = payer ? [callerAccount(quotas, payer, "writers"), totalAccount(quotas, payer)] : [];
-    const { principal, roles } = payer ?? { principal: INDEXING.principal, roles: [] };
     return {
       model,
       async embed(...call) {
-        const [meter, requestId, startedAt] = [
-          new TokenMeter(countersOf(env), accounts),
-          currentRequestId(),
-          Date.now(),
-        ];
+        const [meter, startedAt] = [new TokenMeter(countersOf(env), accounts), Date.now()];
         let outcome: Call["outcome"] = "ok";
         try {
           return await (modelsOf(env, meter, model).embedder as Embedder).embed(...call);
@@ -65,9 +58,7 @@ export function indexingFor(env: Env, store: Store, { quotas }: Config): Indexin
           outcome = error instanceof GateError ? error.code : "internal";
           throw error;
         } finally {
-          const spend = { outcome, durationMs: Date.now() - startedAt, modelTokens: meter.spent };
-          const recorded = recordCall(store, { requestId, principal, roles, action: INDEXING.action, ...spend });
-          waitUntil(recorded.catch((error: unknown) => reportFailure(error, requestId)));
+          recordSpend(store, { action: INDEXING.action, outcome, startedAt, meter, payer });
         }
       },
     };

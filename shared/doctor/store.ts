@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import journal from "../../migrations/meta/_journal.json" with { type: "json" };
 import { query, queryOne, type Store } from "../store/database.ts";
+import { importing } from "../store/state.ts";
 import { type Diagnosis, failure, fine, someOf, warning } from "./diagnosis.ts";
 
 /** The first release that can go on scanning an index until a filter is satisfied. */
@@ -38,6 +39,13 @@ export async function checkStore(store: Store): Promise<Diagnosis> {
       "store",
       `A newer askgate has migrated the store: ${someOf(unknown)}.`,
       "Upgrade askgate, and run `askgate deploy`.",
+    );
+  }
+  if ((await queryOne<{ unfinished: boolean }>(store, sql`SELECT ${importing} AS unfinished`)).unfinished) {
+    return failure(
+      "store",
+      "An import is unfinished, so nothing is served.",
+      "If it has stopped, run `askgate import` again.",
     );
   }
   return fine("store", `It answers, and has all ${known.length} migrations.`);
