@@ -12,7 +12,7 @@ export function lineOf(value: unknown): string {
 }
 
 /** The lines, each with its line end, and then their checksum. */
-export async function* withChecksum(lines: AsyncIterable<string>): AsyncGenerator<string> {
+export async function* withChecksum(lines: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string> {
   const hash = createHash("sha256");
   for await (const line of lines) {
     hash.update(line);

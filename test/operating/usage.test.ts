@@ -1,7 +1,9 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { standardHeaders } from "../hooks/support.ts";
+import { describeError } from "../../shared/describe-error.ts";
+import { tryJson } from "../../shared/json.ts";
 import type { Json } from "../support/caller.ts";
 import { type Gate, startGate } from "../support/gate.ts";
+import { backgroundWork, deliver as deliverTo } from "./specimen.ts";
 
 const CONFIG = `
 tables: { public.notes: { read: signed-in } }
@@ -24,10 +26,7 @@ afterAll(() => gate.stop());
 const patiently = { timeout: 30_000 };
 const today = () => new Date().toISOString().slice(0, 10);
 
-function deliver(id: string, text: string) {
-  const body = JSON.stringify({ text });
-  return fetch(`${gate.url}/hooks/desk`, { method: "POST", body, headers: standardHeaders(hookSecret, id, body) });
-}
+const deliver = (id: string, text: string) => deliverTo(gate, hookSecret, id, { text });
 
 function addRecords(principal: string, count: number, daysAgo: number, action = "whoami") {
   return gate.store(
@@ -48,18 +47,17 @@ describe("usage", () => {
     await gate.caller().call("whoami");
     await deliver("one", "so very glad");
 
-    const waiting = `SELECT FROM askgate.search_vectors WHERE embedding IS NULL
-                     UNION ALL SELECT FROM askgate.webhook_events WHERE status = 'pending'`;
-    await expect.poll(() => gate.store(waiting), patiently).toEqual([]);
-    const billed = gate.provider.requests.reduce(
-      (sum, { body }) => sum + Math.ceil(JSON.stringify(body.input).length / 4),
-      0,
-    );
+    await backgroundWork(gate);
+    await gate.admin("doctor");
+    const billed = gate.provider.requests
+      .filter(({ kind }) => kind === "embed")
+      .reduce((sum, { body }) => sum + Math.ceil(JSON.stringify(body.input).length / 4), 0);
     await expect.poll(async () => (await gate.admin("usage", {})).total.tokens, patiently).toBe(billed);
 
     const { usage } = (await gate.cli("usage", "--kind", "tools", "--since", "1d", "--json")).json();
     const spenders = usage.filter((row: Json) => row.tokens > 0).map((row: Json) => `${row.principal} ${row.tool}`);
     expect(spenders.sort()).toEqual([
+      "admin:indexer doctor",
       "admin:indexer embed",
       "hook:desk classify",
       "okta:ada embed",
@@ -149,5 +147,71 @@ describe("retention", () => {
       .poll(() => gate.store("SELECT id FROM askgate.webhook_events WHERE webhook = 'old' ORDER BY id"), patiently)
       .toEqual(kept.map((id) => ({ id })));
     expect(await listed()).toEqual(kept);
+  });
+});
+
+describe("logs", () => {
+  it("are JSON lines with a request id, and hold no key, connection string or text", async () => {
+    const { key } = await gate.key({ principal: "okta:cy" });
+    const cy = gate.caller(key);
+    const from = gate.logs.length;
+    const logged = (event: string, inBackground = false) =>
+      expect
+        .poll(() => gate.logs.slice(from).map((line) => tryJson(line)), patiently)
+        .toContainEqual(
+          expect.objectContaining({
+            event,
+            request_id: expect.stringMatching(inBackground ? /^alarm-/ : /^[\da-f]{8}-/),
+          }),
+        );
+
+    await cy.call("run_query", { sql: "SELECT body AS canary_column FROM notes" });
+    await cy.fail("run_query", { sql: "SELECT body::int FROM notes" });
+    await gate.caller(`${key}canary`).post("whoami");
+    await fetch(`${gate.url}/tools/run_query`, { method: "POST", body: '{"sql": canary' });
+
+    // Postgres and the provider both quote what they refuse.
+    await gate.store(`
+      CREATE FUNCTION askgate.quote_row() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'No: %', NEW; END $$;
+      CREATE TRIGGER quote_row BEFORE INSERT ON askgate.memory_nodes FOR EACH ROW EXECUTE FUNCTION askgate.quote_row();
+      CREATE TRIGGER quote_row BEFORE UPDATE ON askgate.webhook_events FOR EACH ROW EXECUTE FUNCTION askgate.quote_row()`);
+    gate.provider.onEmbed = (texts) =>
+      Response.json({ error: { message: texts.join(), code: texts.join() } }, { status: 400 });
+    const failure = await cy.fail("remember", { memory: "personal", objects: [{ name: "canary", class: "canary" }] });
+    await cy.call("select_schema", { question: "canary question" });
+    await deliver("canary-id", "canary event");
+    await Promise.all([
+      logged("failure"),
+      logged("failure", true),
+      logged("model_failed"),
+      logged("model_failed", true),
+    ]);
+    await expect
+      .poll(async () => (await gate.admin("audit", { request_id: failure.request_id })).calls, patiently)
+      .toMatchObject([{ tool: "remember", outcome: "internal" }]);
+
+    const { DATABASE_URL, DATA_DATABASE_URL, ASKGATE_SECRET, OPENAI_API_KEY } = gate.settings;
+    await gate.restart({ DATABASE_URL: "postgres://canary:canary@" });
+    await cy.post("whoami");
+    const wrongLogin = Object.assign(new URL(DATABASE_URL), { username: "canary", password: "canary" }).href;
+    await gate.restart({ DATABASE_URL: wrongLogin });
+    const requestId = (await cy.post("whoami")).headers.get("X-Request-Id") as string;
+    await expect.poll(() => gate.logs.join(), patiently).toContain(requestId);
+
+    const lines = gate.logs.filter((line) => line.startsWith("{"));
+    for (const line of lines) expect(JSON.parse(line).request_id).toMatch(/^(alarm-)?[\da-f-]{36}$/);
+    const passwords = [DATABASE_URL, DATA_DATABASE_URL].map((url) => new URL(url).password);
+    for (const secret of ["canary", key, gate.adminKey, hookSecret, ASKGATE_SECRET, OPENAI_API_KEY, ...passwords]) {
+      expect(gate.logs.join("\n")).not.toContain(secret);
+    }
+  });
+
+  it("say where an error arose, but not its message", () => {
+    const described = describeError(new SyntaxError('Unexpected "canary\n    at canary"'));
+    expect(described).toMatchObject({
+      error: "SyntaxError",
+      stack: expect.arrayContaining([expect.stringContaining("usage.test")]),
+    });
+    expect(JSON.stringify(described)).not.toContain("canary");
   });
 });
