@@ -192,13 +192,12 @@ describe("the consent page", () => {
   });
 
   it("lets no client id write a line of its own into the log", async () => {
-    const before = gate.logs.length;
-    const client_id = `${site.clientId}\n{"event":"call"}\n${"x".repeat(5_000)}`;
+    const client_id = `${site.clientId}\n{"event":"forged"}\n${"x".repeat(5_000)}`;
     await fetch(consentUrl({ client_id, redirect_uris: [CALLBACK] }));
     await exchange({ client_id, grant_type: "refresh_token" });
-    const lines = () => gate.logs.slice(before);
-    await expect.poll(() => lines().join(), { timeout: 20_000 }).toContain("oauth_refused");
-    for (const line of lines()) expect(line).toMatch(/^\{"level":"\w+","event":"\w+","request_id":.{0,500}$/);
+    const quoting = () => gate.logs.filter((line) => /forged|xxx/.test(line));
+    const ours = expect.stringMatching(/^\{"level":"info","event":"client_document_unreadable","request_id":.{0,400}$/);
+    await expect.poll(quoting, { timeout: 20_000 }).toEqual([ours, ours]);
   });
 
   it("shows a bad request's fault, and redirects nowhere", async () => {
