@@ -37,7 +37,7 @@ const FINER_CUTS: Cut[] = [
   { parts: (text) => text.split(/(?<=\s)(?=\S)/), cost: CUT_COST.word },
   { parts: (text) => text.match(/.{1,32}/gsu) ?? [], cost: CUT_COST.word * 2 },
 ];
-const FENCE = /^(.*?)(`{3,}|~{3,})(\S{0,40})/;
+const FENCE = /^(.*?)(`{3,}|~{3,})(\S{0,40})/u;
 
 /**
  * A block as one piece if it fits `budget`, else cut as cleanly as it can be.

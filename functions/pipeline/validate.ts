@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { GateError } from "../../shared/errors.ts";
 import { isRecord } from "../../shared/json.ts";
+import { cutToLength } from "../../shared/size.ts";
 import { closestName } from "../../shared/suggest.ts";
 import type { JsonSchema } from "./json-schema.ts";
 import { loosen } from "./lenient.ts";
@@ -51,12 +52,12 @@ function describe(issue: z.core.$ZodIssue): string {
   }
   if (issue.code === "invalid_type" && issue.input === undefined) return `${place} is required.`;
   if (issue.code === "too_small" && issue.origin === "string" && issue.minimum === 1) return `${place} is empty.`;
-  const message = issue.message.slice(0, 300).replace(/\.?$/, ".");
+  const message = cutToLength(issue.message, 300).replace(/\.?$/, ".");
   return issue.path.length > 0 ? `${place}: ${message}` : message;
 }
 
 function nameOf(path: PropertyKey[]): string {
-  const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step).slice(0, 100)}`));
+  const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${cutToLength(String(step), 100)}`));
   return `\`${steps.join("").replace(/^\./, "")}\``;
 }
 

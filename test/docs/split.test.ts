@@ -110,6 +110,11 @@ describe("Markdown", () => {
     expect(split("```\nls\n").contents).toEqual(["```\nls\n```"]);
   });
 
+  test("a fence's language is not cut inside a character", () => {
+    const { passages } = split(`~~~x${"😀".repeat(30)}\n${"some code\n".repeat(300)}~~~`);
+    expect(passages.at(-1).opener).toMatch(/^~~~x😀+\n$/u);
+  });
+
   test("code that fits stays whole, with the sentence that leads to it", () => {
     const example = `Like this:\n\n\`\`\`\n${numbered(30, (n) => `run ${n}`).join("\n")}\n\`\`\``;
     const prose = "Some words stand here. ".repeat(35);

@@ -1,5 +1,6 @@
 import type { SelectStmt } from "libpg-query";
 import { GateError } from "../../errors.ts";
+import { cutToLength } from "../../size.ts";
 import { Source } from "./source.ts";
 import { nodeAs } from "./tree.ts";
 
@@ -20,7 +21,7 @@ async function withParser<Result>(use: (parser: Parser) => Result): Promise<Resu
     if (!parser.hasSqlDetails(error)) throw error;
     if (/^(stack depth|memory exhausted)/.test(error.message)) throw nestedTooDeeply();
     const position = (error.sqlDetails?.cursorPosition ?? 0) + 1;
-    throw new GateError("sql_error", error.message.slice(0, 1_000), { sqlstate: "42601", position });
+    throw new GateError("sql_error", cutToLength(error.message, 1_000), { sqlstate: "42601", position });
   }
 }
 
