@@ -45,7 +45,8 @@ export async function readExport(path: string, take: (page: Page) => Promise<voi
       if (!rows) throw damaged(`line ${number} is cut short or garbled`);
       await take(rows);
     }
-    hash.update(line);
+    // As it was written, in case a tool has spaced or escaped it otherwise.
+    hash.update(lineOf(value));
   }
   if (number === 0) throw notAnExport;
   if (checksum === undefined) throw damaged("its end is missing");

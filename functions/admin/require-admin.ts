@@ -14,7 +14,8 @@ export const requireAdmin: MiddlewareHandler<AdminEnv> = async (c, next) => {
   }
   const startedAt = Date.now();
   const session = await openSession(c);
-  const route = matchedRoutes(c).find(({ method }) => method !== "ALL")?.path ?? routePath(c);
+  const route =
+    matchedRoutes(c).find(({ method, path }) => method !== "ALL" && !path.endsWith("*"))?.path ?? routePath(c);
   const action = `${c.req.method} ${route}`;
   if (!session.credential.admin) {
     await admit(session, action);

@@ -76,6 +76,9 @@ describe("usage", () => {
       { principal: "svc:app", acting_as: "okta:bo", tool: "select_schema", outcome: "ok" },
     ]);
 
+    const routes = (await gate.admin("audit", { kind: "admin", limit: 1_000 })).calls.map(({ tool }: Json) => tool);
+    expect(routes).toEqual(expect.arrayContaining(["POST /admin/usage", "GET /admin/doctor"]));
+
     const { principals } = await gate.admin("usage/budgets");
     const budgetOf = (name: string) => principals.find(({ principal }: Json) => principal === name);
     const { remaining } = (await ada.call("whoami")).quota.model_tokens_per_day;
