@@ -5,6 +5,7 @@ import type { Child } from "hono/jsx";
 import { routePath } from "hono/route";
 import { secretsMatch } from "../../shared/crypto.ts";
 import { GateError, HTTP_STATUS } from "../../shared/errors.ts";
+import { refuseWhileImporting } from "../../shared/store/state.ts";
 import type { AppContext, AppEnv } from "../pipeline/app.ts";
 import { type AuditedCall, audit } from "../pipeline/audit.ts";
 import { reportFailure } from "../pipeline/failures.ts";
@@ -59,11 +60,14 @@ export function forAdmins(handle: (visit: Visit) => Promise<Outcome>, prefetch: 
     const session = await openSession(c, prefetch, { keyReference: pass.keyReference }).catch(unlessKeyEnded);
     if (!session?.credential.admin) return toSignIn(c);
 
-    const outcome = await handle({ session, origin, fields }).catch((error: unknown) => {
-      const failure = reportFailure(error, session.requestId);
-      audit(session, { ...call, outcome: failure.code });
-      throw failure;
+    const outcome = await attempt(session, () => {
+      if (c.req.method === "POST") refuseWhileImporting(session.state);
+      return handle({ session, origin, fields });
     });
+    if (outcome instanceof GateError) {
+      audit(session, { ...call, outcome: outcome.code });
+      throw outcome;
+    }
     if ("redirect" in outcome) {
       audit(session, call);
       return c.redirect(outcome.redirect, 303);

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe } from "vitest";
 import { findChromium, launchChromium } from "../support/browser.ts";
 import { appearanceTests } from "./appearance.ts";
+import { httpTests } from "./http.ts";
 import { pageTests } from "./pages.ts";
-import { signInTests } from "./sign-in.ts";
 import { startSample, type World } from "./support.ts";
 
 const chromium = findChromium();
@@ -23,5 +23,5 @@ describe.skipIf(!chromium)("in a browser", () => {
   appearanceTests(world);
 });
 
-// Last, since it changes the server's settings.
-describe("signing in", () => signInTests(world));
+// Last, since it changes the server's settings and empties its store.
+describe("over plain HTTP", () => httpTests(world));

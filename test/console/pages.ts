@@ -123,7 +123,7 @@ export function pageTests(world: World) {
       company: ["–", "–", "approve", "read, write", "–", "read, approve"],
     });
     await page.getByLabel("Find a name").fill("SALARY");
-    await page.getByLabel("Roles to combine").fill("staff, support");
+    await page.getByLabel("Combine roles").fill("staff, support");
     await press(page, "Show");
     expect([...(await grid())].map(([name, cells]) => [name, cells.at(-1)])).toEqual([
       ["Name", "staff + support"],
@@ -186,11 +186,13 @@ export function pageTests(world: World) {
 
     await press(sample, /^fault/);
     expect(await sample.count()).toBe(0);
-    await page.getByLabel("Another label").fill("music");
+    await page.getByLabel("Another label").fill("vault");
     await press(page, "Label");
+    expect(await page.getByRole("alert").innerText()).toContain('Did you mean "fault"?');
+    await press(page, "No, vault is a new label");
     expect(await page.getByText("No event is unsure or failed").count()).toBe(1);
     const { labels } = await gate.admin("classify/labels", { classifier: "tickets" });
-    expect(labels).toContainEqual({ label: "music", description: null, examples: 1 });
+    expect(labels).toContainEqual({ label: "vault", description: null, examples: 1 });
   });
 
   test("Review shows a fact beside what it would replace, to approve or reject", async () => {

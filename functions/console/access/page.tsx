@@ -53,8 +53,8 @@ async function view(
             <input
               name="together"
               value={together}
-              placeholder="Roles to combine"
-              aria-label="Roles to combine"
+              placeholder="Combine roles"
+              aria-label="Combine roles"
               autocapitalize="off"
             />
             <button type="submit">Show</button>

@@ -23,6 +23,10 @@ export function ChangeCard({ memory, change, place, focused }: Placed & { memory
         <Side title="Approved now" tone="bad" value={now} otherwise="Nothing yet" />
         <Side title="Proposed" tone="good" value={proposed} otherwise="Forget it" />
       </dl>
+      <p class="hint">
+        By {by ?? "an anonymous caller"}, <Time at={at} />
+        {source && `. Source: ${source}`}
+      </p>
       <div class="line">
         <ItemForm to="approve" id={id} place={place}>
           <KeyButton shortcut="a" name="memory" value={memory} class="primary">
@@ -34,10 +38,6 @@ export function ChangeCard({ memory, change, place, focused }: Placed & { memory
             Reject
           </KeyButton>
         </ItemForm>
-        <p class="hint end">
-          By {by ?? "an anonymous caller"}, <Time at={at} />
-          {source && `. Source: ${source}`}
-        </p>
       </div>
     </Item>
   );

@@ -1,6 +1,6 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
 import type { DoubtfulEvent } from "../../../shared/hooks/events.ts";
-import { Badge, Prose, Time } from "../ui/parts.tsx";
+import { Badge, Notice, Prose, Time } from "../ui/parts.tsx";
 import { Item, ItemForm, KeyButton, type Placed } from "./item.tsx";
 
 /** One for each digit key. */
@@ -34,7 +34,6 @@ export function EventCard({ event, labels, place, focused }: Placed & { event: D
       </ItemForm>
       <div class="line">
         <ItemForm to="label" id={id} place={place}>
-          <input type="hidden" name="new_label" value="1" />
           <input name="label" list={`labels.${id}`} placeholder="Another label" aria-label="Another label" required />
           <datalist id={`labels.${id}`}>
             {offered.slice(MOST_BUTTONS).map((label) => (
@@ -50,5 +49,21 @@ export function EventCard({ event, labels, place, focused }: Placed & { event: D
         </div>
       </div>
     </Item>
+  );
+}
+
+/** For a typed label that was refused as a misspelling of a known one. */
+export function ConfirmLabel({ question, fields }: { question: string; fields: URLSearchParams }) {
+  const label = fields.get("label") ?? "";
+  return (
+    <Notice tone="bad">
+      <ItemForm to="label" id={fields.get("id") ?? ""} place={Number(fields.get("place"))}>
+        <input type="hidden" name="new_label" value="1" />
+        <span>{question}</span>
+        <button type="submit" class="small" name="label" value={label}>
+          No, {label} is a new label
+        </button>
+      </ItemForm>
+    </Notice>
   );
 }

@@ -15,7 +15,7 @@ import { validate } from "../../pipeline/validate.ts";
 import { Badge, Empty, Failure, figure, Heading, Notice } from "../ui/parts.tsx";
 import { attempt, type Outcome, type View, type Visit } from "../visit.tsx";
 import { ChangeCard } from "./change.tsx";
-import { EventCard } from "./event.tsx";
+import { ConfirmLabel, EventCard } from "./event.tsx";
 
 const MOST_SHOWN = 25;
 const MOST_MEMORIES = 5;
@@ -73,7 +73,8 @@ async function view({ session, fields }: Visit, failure?: GateError): Promise<Vi
           <kbd>j</kbd> and <kbd>k</kbd> pick an item, and a button's key decides it.
         </span>
       </Heading>
-      {failure && <Failure error={failure} />}
+      {failure &&
+        (isTypo(failure) ? <ConfirmLabel question={failure.message} fields={fields} /> : <Failure error={failure} />)}
       {done && <Notice tone="good">{done}</Notice>}
       <div class="halves">
         {" "}
@@ -104,6 +105,10 @@ async function view({ session, fields }: Visit, failure?: GateError): Promise<Vi
     </>
   );
   return { section: "Review", body, failure };
+}
+
+function isTypo({ details }: GateError): boolean {
+  return details.hint?.includes("--new") ?? false;
 }
 
 function Title({ text, shown, total }: { text: string; shown: number; total: number }) {

@@ -4,7 +4,7 @@ import type { Group } from "../../../shared/memory/ring.ts";
 import { shortened } from "../../../shared/size.ts";
 import { counted } from "../ui/parts.tsx";
 
-const MOST_NEIGHBOURS = 8;
+const MOST_NEIGHBOURS = 6;
 const LONGEST_LABEL = 16;
 const ROW_HEIGHT = 72;
 /** Across the picture in per cent, so that it fits any width while its text keeps its size. */

@@ -42,8 +42,10 @@ export function DayChart({ title, series, budget }: ChartProps) {
             </rect>
           );
         })}
-        {[top / 2, top].map((level) => (
-          <text y={y(level) - 4}>{figure(level)}</text>
+        {[0, top / 2, top].map((level) => (
+          <text x="-8" y={y(level) + 4} text-anchor="end">
+            {level.toLocaleString("en", { notation: "compact" })}
+          </text>
         ))}
         {series.map(
           ({ day }, index) =>
@@ -62,7 +64,7 @@ export function DayChart({ title, series, budget }: ChartProps) {
           </g>
         )}
         {budget !== undefined && drawnBudget === undefined && (
-          <text x="100%" y={PLOT.top - 4} text-anchor="end">
+          <text x="100%" y={PLOT.top - 7} text-anchor="end">
             Well under the budget of {figure(budget)} a day
           </text>
         )}

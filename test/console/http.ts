@@ -9,8 +9,8 @@ const ACTIONS = ["doctor", "try", "access/create-key", "access/revoke-key"]
   .concat(["label", "replay", "approve", "reject"].map((action) => `review/${action}`))
   .map((action) => `/console/${action}`);
 
-/** The cookie, the link and the forms' protection, over plain HTTP. */
-export function signInTests(world: World) {
+/** What needs no browser: the cookie, the link, the forms' protection, and an empty or busy store. */
+export function httpTests(world: World) {
   const get = (path: string, cookie = "") =>
     fetch(new URL(path, world.gate.url), { headers: { cookie }, redirect: "manual" });
   const post = (path: string, form: Record<string, string>, headers: Record<string, string> = {}) =>
@@ -146,5 +146,15 @@ export function signInTests(world: World) {
     expect(await text("/console/access")).toMatch(/askgate apply FILE.*Create one above/);
     expect(await text("/console/review")).toMatch(/askgate hooks send.*trying remember/);
     expect(await text("/console/usage")).toContain("Connect a client");
+  });
+
+  test("no form takes effect while the store is being imported", async () => {
+    const cookie = await signIn();
+    const form = { form_token: await formToken(cookie) };
+    await world.gate.admin("import/begin", { checksum: "x", sections: {}, replace: true });
+    for (const path of ACTIONS) {
+      const response = await post(path, form, { cookie });
+      expect([response.status, await response.text()], path).toEqual([503, expect.stringContaining("being imported")]);
+    }
   });
 }
