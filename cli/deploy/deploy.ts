@@ -71,11 +71,11 @@ async function publish(wrangler: Wrangler, plan: Plan): Promise<Uploaded> {
 
   const secrets = { ...worker };
   const keyFile = keyFileOf(name, id);
-  const lacks = (secret: string): boolean => !worker[secret] && !existing.includes(secret);
+  const lacks = (secret: string): boolean => !worker[secret] && !kept.includes(secret);
   if (lacks("ASKGATE_SECRET")) secrets.ASKGATE_SECRET = randomToken(32);
   if (lacks("ASKGATE_ADMIN_KEY")) {
     // Saved first: an upload can take effect and still be reported as failed.
-    secrets.ASKGATE_ADMIN_KEY = readKey(keyFile) ?? `agk_${randomToken(32)}`;
+    secrets.ASKGATE_ADMIN_KEY = `agk_${randomToken(32)}`;
     saveKey(keyFile, secrets.ASKGATE_ADMIN_KEY);
     warn(`The first admin key is in ${keyFile}`);
   }
@@ -83,7 +83,9 @@ async function publish(wrangler: Wrangler, plan: Plan): Promise<Uploaded> {
   warn(`Uploading the Worker${plan.region ? `, to run near ${plan.region}` : ""}`);
   await wrangler.configure({ name, ...placementOf(plan), kv_namespaces: [{ binding: "OAUTH_KV", id }] });
   const url = await upload(wrangler, secrets);
-  for (const secret of unset.filter((unwanted) => existing.includes(unwanted))) await deleteSecret(wrangler, secret);
+  for (const secret of existing) {
+    if (unset.includes(secret) && !secrets[secret]) await deleteSecret(wrangler, secret);
+  }
   const key = secrets.ASKGATE_ADMIN_KEY ?? readKey(keyFile);
   return { url, migrations, key, keyFile, keyIsNew: "ASKGATE_ADMIN_KEY" in secrets };
 }

@@ -58,7 +58,7 @@ export async function dryRun(plan: Plan): Promise<DryRun> {
     toMake.length > 0 && `Make, unless the Worker has them: ${toMake.join(", ")}.`,
     `Upload the Worker ${name}, placed ${region ? `near ${region}` : "near each caller"}.`,
     `Store as its secrets: ${describeSettings(plan)}.`,
-    unset.length > 0 && `Remove: ${unset.join(", ")}.`,
+    unset.length > 0 && `Discard the stored values of: ${unset.join(", ")}.`,
     "Run the smoke test: health, doctor and an MCP call.",
   ].filter((step) => typeof step === "string");
   const given = (setting: string): boolean =>

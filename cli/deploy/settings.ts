@@ -1,4 +1,5 @@
 import { parseEnv } from "node:util";
+import { guessableSecrets } from "../../shared/doctor/secrets.ts";
 import { isPostgresUrl } from "../../shared/store/database.ts";
 import { warn } from "../output.ts";
 import { readTextFile } from "../text-file.ts";
@@ -53,7 +54,12 @@ export function settingProblems(settings: Settings): string[] {
     );
   });
   if (/[^!-~]|'/.test(settings.ASKGATE_ADMIN_KEY ?? "")) {
-    problems.push("ASKGATE_ADMIN_KEY has a space, a quote or a character outside ASCII. Unset it to have one made.");
+    problems.push(
+      "ASKGATE_ADMIN_KEY has a space, a quote or a character outside ASCII. Leave it out to have one made.",
+    );
+  }
+  for (const name of guessableSecrets(settings)) {
+    problems.push(`${name} is short enough to guess. Make it longer, or leave it out to have one made.`);
   }
   return problems.filter((problem) => typeof problem === "string");
 }

@@ -1,9 +1,8 @@
 import type { Config } from "../../shared/config/schema.ts";
 import { type Diagnosis, failure, fine, problemsOr, warning } from "../../shared/doctor/diagnosis.ts";
+import { guessableSecrets } from "../../shared/doctor/secrets.ts";
 import type { Env } from "../env.ts";
 import { modelNames } from "../services/models.ts";
-
-const SHORTEST_SECRET = 20;
 
 /** What can be told without asking anyone. */
 export function checkSettings(env: Env, config: Config): Diagnosis[] {
@@ -35,14 +34,8 @@ export function checkSettings(env: Env, config: Config): Diagnosis[] {
         "ASKGATE_SEMANTIC is 1, but there is no chat model, so semantic_query is off.",
         "Set OPENAI_API_KEY and ASKGATE_CHAT_MODEL, or unset ASKGATE_SEMANTIC.",
       ),
-    ...(["ASKGATE_ADMIN_KEY", "ASKGATE_SECRET"] as const).map(
-      (name) =>
-        (env[name]?.length || SHORTEST_SECRET) < SHORTEST_SECRET &&
-        warning(
-          "settings",
-          `${name} is short enough to guess.`,
-          "Replace it with the output of `openssl rand -hex 32`.",
-        ),
+    ...guessableSecrets(env).map((name) =>
+      warning("settings", `${name} is short enough to guess.`, "Replace it with the output of `openssl rand -hex 32`."),
     ),
   ]);
 }

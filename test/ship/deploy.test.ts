@@ -135,10 +135,11 @@ describe("one deployment, in turn", { timeout: 240_000 }, () => {
     expect(cloudflare.metadata).toBe(metadata);
   });
 
-  test("a given admin key replaces the old one, and a failed smoke test fails the run", async () => {
-    const ASKGATE_ADMIN_KEY = "my-own-key-of-a-decent-length$";
-    const changes = { ASKGATE_ADMIN_KEY, OPENAI_API_KEY: "revoked" };
-    const { code, stdout } = await deploy({ ...fullSettings(), ...changes }, "--region", "none");
+  test("an admin key that is unset is made anew, and a failed smoke test fails the run", async () => {
+    const settings = { ...fullSettings(), OPENAI_API_KEY: "revoked" };
+    const { code, stdout } = await deploy(settings, "--region", "none", "--unset", "ASKGATE_ADMIN_KEY");
+    const { ASKGATE_ADMIN_KEY } = cloudflare.secrets;
+    expect(ASKGATE_ADMIN_KEY).not.toBe(firstSecrets.ASKGATE_ADMIN_KEY);
     expect(stdout).toMatch(/fail +chat model[\s\S]*has a problem/);
     expect([code, inShell("ASKGATE_KEY"), cloudflare.metadata.placement]).toEqual([1, ASKGATE_ADMIN_KEY, undefined]);
     expect(cloudflare.secrets.ASKGATE_SECRET).toBe(firstSecrets.ASKGATE_SECRET);
@@ -168,7 +169,9 @@ describe("settings", () => {
   test.each([
     [{ DATABASE_URL: "psql 'postgresql://owner:hunter2@a.neon.tech/db'" }, /^DATABASE_URL is not a Postgres URL/],
     [{ DATA_DATABASE_URL: "postgres://reader:hunter2@db.example.com/db" }, /^DATA_DATABASE_URL is not a Neon/],
-    [{ ASKGATE_ADMIN_KEY: "hunter2 hunter2" }, /^ASKGATE_ADMIN_KEY has a space/],
+    [{ ASKGATE_ADMIN_KEY: "hunter2 hunter2 hunter2" }, /^ASKGATE_ADMIN_KEY has a space/],
+    [{ ASKGATE_ADMIN_KEY: "hunter2" }, /^ASKGATE_ADMIN_KEY is short/],
+    [{ ASKGATE_SECRET: "hunter2" }, /^ASKGATE_SECRET is short/],
   ])("%j is refused, without being repeated", (settings, problem) => {
     const problems = settingProblems({ DATABASE_URL: `postgres://owner:secret@${NEON_HOST}/db`, ...settings });
     expect(problems).toEqual([expect.stringMatching(problem)]);

@@ -224,9 +224,10 @@ describe("settings", () => {
   });
 
   test("that have changed", async () => {
-    await gate.restart({ DATA_DATABASE_URL: "", ASKGATE_SECRET: "z".repeat(40), ASKGATE_EMBED_MODEL: "successor" });
+    await gate.restart({ DATA_DATABASE_URL: "", ASKGATE_SECRET: "hunter2", ASKGATE_EMBED_MODEL: "successor" });
     expect(await problems()).toEqual([
       failure("settings", /DATA_DATABASE_URL is not set/, /Set DATA_DATABASE_URL/),
+      warning("settings", /ASKGATE_SECRET is short/, /Replace it/),
       expect.objectContaining({
         cause: expect.stringMatching(/now successor/),
         cure: expect.stringMatching(/reembed/),
