@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { OUTCOMES } from "../../shared/audit/filter.ts";
+import { DIMENSIONS, OUTCOMES } from "../../shared/audit/names.ts";
 import type { AuditPage } from "../../shared/audit/trail.ts";
-import { DIMENSIONS, type Spend, type UsageReport } from "../../shared/audit/usage.ts";
+import type { Spend, UsageReport } from "../../shared/audit/usage.ts";
 import { commaList, countUpTo, durationInSeconds } from "../arguments.ts";
 import { callAdmin } from "../client.ts";
 import { print, table } from "../output.ts";

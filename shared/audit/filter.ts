@@ -1,12 +1,12 @@
 import { type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
-import { type ErrorCode, HTTP_STATUS } from "../errors.ts";
+import { OUTCOMES } from "./names.ts";
 import { recordIsKept } from "./retention.ts";
 
 /** How reports name anonymous callers. The prefix is reserved, so it is nobody's principal. */
 export const ANONYMOUS_NAME = "anon:";
 
-export const OUTCOMES = ["ok", "error", ...(Object.keys(HTTP_STATUS) as ErrorCode[])] as const;
+export { OUTCOMES };
 
 const moment = z
   .union([z.iso.date(), z.iso.datetime({ offset: true })], { error: "Expected 2026-03-01 or 2026-03-01T09:00:00Z." })
@@ -19,7 +19,6 @@ export const callFilter = z.strictObject({
   /** Also matches the calls that a delegate key made for it. */
   principal: z.string().optional(),
   tool: z.string().optional(),
-  /** `error` is any but `ok`. */
   outcome: z.enum(OUTCOMES).optional(),
   key_id: z.string().optional(),
   request_id: z.string().optional(),

@@ -11,7 +11,7 @@ import { importing } from "../store/state.ts";
  * that the present one keeps.
  */
 
-export const DEFAULT_AUDIT_DAYS = 90;
+const DEFAULT_AUDIT_DAYS = 90;
 
 /** Well above what one record can stand for, so that a backlog shrinks. Events can be large. */
 const MOST_DROPPED = { records: 200, events: 50 };

@@ -4,8 +4,8 @@ import type { Cursors } from "../cursors.ts";
 import { queryOne, type Store } from "../store/database.ts";
 import { auditLog } from "../store/schema/access.ts";
 import { callFilter, isAdminRoute, matching, principalOrAnonymous } from "./filter.ts";
+import { DIMENSIONS } from "./names.ts";
 
-export const DIMENSIONS = ["day", "principal", "acting_as", "tool", "outcome"] as const;
 type Dimension = (typeof DIMENSIONS)[number];
 
 const VALUE_OF: Record<Dimension, SQL> = {

@@ -6,7 +6,7 @@ import type { Page } from "./format.ts";
 
 const [STORED, CARRIED] = ["encrypted", "secret"];
 
-export const SECRETS_SECTION = "webhook_secrets";
+const SECRETS_SECTION = "webhook_secrets";
 
 /** Leaves out those that an earlier ASKGATE_SECRET encrypted, which serve no purpose here either. */
 export function revealSecrets(page: Page, masterSecret: string | undefined): Promise<Page> {

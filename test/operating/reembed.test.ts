@@ -156,3 +156,24 @@ it("trusts no name: a provider that now gives other vectors under it has everyth
   await expect(gate.admin("embeddings/move", { model: "second" })).rejects.toMatchObject({ code: "invalid_input" });
   expect(modelsAsked()).toContain("second");
 });
+
+it("can be called off, and is not held up by one text that the new model refuses", async () => {
+  gate.provider.onEmbed = (texts, model) =>
+    model === "second" && texts.some((text) => text.includes("horse"))
+      ? new Response("{}", { status: 400 })
+      : texts.map((text) => vectorOf(text, model === "first" ? "third" : model));
+  await gate.admin("embeddings/move", { model: "second" });
+  await finish("embeddings/move/step");
+  await gate.admin("embeddings/move", { model: "first" });
+  expect(await census()).toMatchObject([{ model: "first" }]);
+  await expectMeaningFrom("first");
+
+  await serve("second");
+  await gate.admin("embeddings/move", {});
+  await finish("embeddings/move/step");
+  expect((await gate.admin("embeddings/move")).move).toEqual({ serving: "second", standby: null });
+  expect((await recall("puppy")).hits[0]).toMatchObject({ name: "Rex", via: ["vector"] });
+  const refused = await recall("horse");
+  expect(refused.hits).toContainEqual(expect.objectContaining({ name: "Ed", via: ["keyword"] }));
+  expect(refused.note).toContain("keywords only");
+});
