@@ -16,7 +16,7 @@ export interface ChatRequest {
   timeoutMs: number;
 }
 
-export interface ChatReply {
+interface ChatReply {
   /** Parsed but not validated, so that the sound parts of a bad reply can be kept. Undefined unless it was JSON. */
   value: unknown;
   /** Why there is no value, for the caller. The same request would end the same way, but one with fewer rows may not. */

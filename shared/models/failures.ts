@@ -33,7 +33,7 @@ export function isFault(error: unknown, ...faults: ProviderFault[]): error is Pr
 }
 
 /** Every call will fail like this one until the operator acts. */
-export function needsOperator(error: unknown): error is ProviderError {
+function needsOperator(error: unknown): error is ProviderError {
   return isFault(error, "billing", "key", "model");
 }
 
