@@ -6,8 +6,6 @@ import { recordIsKept } from "./retention.ts";
 /** How reports name anonymous callers. The prefix is reserved, so it is nobody's principal. */
 export const ANONYMOUS_NAME = "anon:";
 
-export { OUTCOMES };
-
 const moment = z
   .union([z.iso.date(), z.iso.datetime({ offset: true })], { error: "Expected 2026-03-01 or 2026-03-01T09:00:00Z." })
   .refine((text) => !text.startsWith("0000"), "There is no year 0.");

@@ -1,5 +1,6 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
-import { ANONYMOUS_NAME, OUTCOMES } from "../../../shared/audit/filter.ts";
+import { ANONYMOUS_NAME } from "../../../shared/audit/filter.ts";
+import { OUTCOMES } from "../../../shared/audit/names.ts";
 import type { AuditPage, AuditRecord } from "../../../shared/audit/trail.ts";
 import { Badge, Empty, figure, Select, Table, Time } from "../ui/parts.tsx";
 
