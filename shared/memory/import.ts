@@ -33,6 +33,20 @@ export async function importLines(
   lines: CheckedLine[],
   source?: string,
 ): Promise<ImportedChunk> {
+  const outcome: ImportedChunk = { problems: [], changed: false };
+  // Facts and plain entries are written apart, so each run of either waits its turn.
+  for (let rest = lines; rest.length > 0; ) {
+    const end = rest.findIndex(({ entry }) => !entry.fact !== !rest[0]?.entry.fact);
+    const run = end === -1 ? rest : rest.slice(0, end);
+    const { problems, changed } = await importRun(store, memory, run, source);
+    outcome.problems.push(...problems);
+    outcome.changed ||= changed;
+    rest = rest.slice(run.length);
+  }
+  return outcome;
+}
+
+async function importRun(store: Store, memory: Memory, lines: CheckedLine[], source?: string): Promise<ImportedChunk> {
   const facts = lines.flatMap(({ entry }) => entry.fact ?? []);
   const restored = facts.length > 0 && (await restore(store, memory, facts));
   if (restored && facts.length === lines.length) return { problems: [], changed: true };

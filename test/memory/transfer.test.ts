@@ -88,6 +88,16 @@ describe("askgate's file", () => {
   const exported = async (memory: string) => (await team.gate.cli("memory", "export", memory)).stdout;
   const sorted = (text: string) => text.split("\n").sort();
 
+  it("keeps a proposal that follows a plain entry waiting", async () => {
+    const subject = { name: "Ada", class: "person" };
+    const fact = { subject, kind: "property", key: "city", value: "Lima", recorded_at: "2026-01-01T00:00:00Z" };
+    await load([{ object: person("Ada", { properties: { city: "Oslo" } }) }, { fact }]);
+    expect(await team.lead.call("get_object", { name: "Ada" })).toMatchObject({
+      properties: { city: "Oslo" },
+      pending: [{ key: "city", value: "Lima" }],
+    });
+  });
+
   it("keeps history, authors and what waits for approval", async () => {
     const ada = (rest: object) => ({ objects: [person("Ada", rest)], source: "notes" });
     await team.lead.call("remember", {
