@@ -46,10 +46,6 @@ export function table(header: string[], rows: string[][]): string {
   return aligned.map((line) => line.trimEnd()).join("\n");
 }
 
-export function plural(count: number, noun: string, nouns = `${noun}s`): string {
-  return `${count.toLocaleString("en")} ${count === 1 ? noun : nouns}`;
-}
-
 /** Such as "2 added, 1 removed", without the counts that are zero. */
 export function tally(counts: Record<string, number>): string {
   return Object.entries(counts)

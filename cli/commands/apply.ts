@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import type { ApplyReport, Change } from "../../shared/config/changes.ts";
 import { TABLES_NAMESPACE } from "../../shared/tables/selection/namespace.ts";
+import { plural } from "../../shared/words.ts";
 import { callAdmin } from "../client.ts";
 import { finishEmbedding } from "../embedding.ts";
-import { plural, print } from "../output.ts";
+import { print } from "../output.ts";
 import { type Target, targetOf } from "../target.ts";
 import { readTextFile } from "../text-file.ts";
 
@@ -22,7 +23,7 @@ export function addApplyCommand(program: Command): void {
 }
 
 /** Returns when the tables can be found by meaning. */
-export async function applyFile(target: Target, file: string, dryRun = false): Promise<ApplyReport> {
+async function applyFile(target: Target, file: string, dryRun = false): Promise<ApplyReport> {
   const report = await callAdmin<ApplyReport>(target, "apply", { yaml: await readTextFile(file), dry_run: dryRun });
   if (report.indexed_tables) await finishEmbedding(target, TABLES_NAMESPACE);
   return report;

@@ -2,12 +2,13 @@ import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
 import type { LabelSummary } from "../../shared/classify/examples.ts";
 import { GateError } from "../../shared/errors.ts";
+import { plural } from "../../shared/words.ts";
 import type { ExamplesReport } from "../classify/add-examples.ts";
 import type { Accuracy } from "../classify/label-texts.ts";
 import { resultsCsv } from "../classify/results-csv.ts";
 import type { ColumnOptions } from "../classify/text-rows.ts";
 import { callAdmin } from "../client.ts";
-import { plural, print, table, tally, warn } from "../output.ts";
+import { print, table, tally, warn } from "../output.ts";
 import { targetOf } from "../target.ts";
 
 const MOST_SKIPPED_SHOWN = 10;

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import { plural } from "../../shared/words.ts";
 import { consoleLink } from "../console-link.ts";
-import { plural, print, warn } from "../output.ts";
+import { print, warn } from "../output.ts";
 import { targetOf } from "../target.ts";
 
 export function addConsoleCommand(program: Command): void {

@@ -1,9 +1,10 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { SourceSummary } from "../../shared/docs/sources.ts";
+import { plural } from "../../shared/words.ts";
 import { repeated } from "../arguments.ts";
 import { RemoteSource } from "../docs/remote-source.ts";
 import type { SyncOptions, SyncReport } from "../docs/sync.ts";
-import { plural, print, table, tally, warn } from "../output.ts";
+import { print, table, tally, warn } from "../output.ts";
 import { targetOf } from "../target.ts";
 
 export function addDocsCommands(program: Command): void {

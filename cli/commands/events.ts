@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
 import type { EventDetails, EventSummary, ReplayReport } from "../../shared/hooks/events.ts";
+import { plural } from "../../shared/words.ts";
 import { countUpTo } from "../arguments.ts";
 import { callAdmin } from "../client.ts";
-import { plural, print, table } from "../output.ts";
+import { print, table } from "../output.ts";
 import { targetOf } from "../target.ts";
 
 const SHOWN_CHARACTERS = 60;

@@ -2,9 +2,10 @@ import type { Command } from "commander";
 import { GateError } from "../../shared/errors.ts";
 import type { Candidate } from "../../shared/memory/lookup.ts";
 import type { WaitingChange } from "../../shared/memory/review.ts";
+import { plural } from "../../shared/words.ts";
 import { callAdmin } from "../client.ts";
 import { pendingTable } from "../memory/pending.ts";
-import { plural, print, warn } from "../output.ts";
+import { print, warn } from "../output.ts";
 import { targetOf } from "../target.ts";
 
 interface Options {

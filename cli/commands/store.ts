@@ -2,9 +2,10 @@ import type { Command } from "commander";
 import { GateError } from "../../shared/errors.ts";
 import type { Move } from "../../shared/search/move.ts";
 import type { ReembedPlan } from "../../shared/search/reembed.ts";
+import { plural } from "../../shared/words.ts";
 import { callAdmin } from "../client.ts";
 import { finishEmbedding, finishMove } from "../embedding.ts";
-import { plural, print, table, warn } from "../output.ts";
+import { print, table, warn } from "../output.ts";
 import { targetOf } from "../target.ts";
 
 export function addStoreCommands(program: Command): void {

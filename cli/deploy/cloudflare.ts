@@ -3,7 +3,7 @@ import { join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 import { GateError } from "../../shared/errors.ts";
 import type { Wrangler } from "../local/worker/wrangler.ts";
-import type { Settings } from "./settings.ts";
+import type { Settings } from "../settings.ts";
 
 /* What a deployment asks of Cloudflare, all through wrangler, which holds the login. */
 

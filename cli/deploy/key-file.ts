@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import { shellWord } from "../../shared/shell.ts";
-import type { Settings } from "./settings.ts";
+import { writePrivateFile } from "../private-file.ts";
+import type { Settings } from "../settings.ts";
 
 /* Cloudflare never shows a secret again, so the first admin key is kept in a file that a shell can read in. */
 
@@ -17,10 +18,8 @@ export function readKey(file: string): string | undefined {
   return existsSync(file) ? (parseEnv(readFileSync(file, "utf8")) as Settings).ASKGATE_KEY : undefined;
 }
 
-/** The file appears whole, and only its owner can read it. */
 export function saveKey(file: string, key: string, url?: string): void {
   const lines = [url && `export ASKGATE_URL=${shellWord(url)}\n`, `export ASKGATE_KEY=${shellWord(key)}\n`];
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.draft`, lines.join(""), { mode: 0o600 });
-  renameSync(`${file}.draft`, file);
+  writePrivateFile(file, lines.join(""));
 }

@@ -1,6 +1,6 @@
+import { plural } from "../../shared/words.ts";
 import { withWrangler } from "../local/worker/wrangler.ts";
 import { readMigrations } from "../migrations.ts";
-import { plural } from "../output.ts";
 import { buildOnly } from "./cloudflare.ts";
 import { type GivenSettings, settingProblems } from "./settings.ts";
 

@@ -2,13 +2,8 @@ import { parseEnv } from "node:util";
 import { guessableSecrets } from "../../shared/doctor/secrets.ts";
 import { isPostgresUrl } from "../../shared/store/database.ts";
 import { warn } from "../output.ts";
+import { isForWorker, isKnownSetting, type Settings, settingsWhere } from "../settings.ts";
 import { readTextFile } from "../text-file.ts";
-
-export type Settings = Record<string, string>;
-
-const WORKER_SETTING = /^((DATA_)?DATABASE_URL|OPENAI_(API_KEY|BASE_URL)|SCHEMAGATE_MCP_SEMANTIC|ASKGATE_.+)$/;
-/** What the commands, the local models and the tests read. */
-const LOCAL_SETTING = /^ASKGATE_(URL|KEY|MODEL_CACHE|LOCAL_JUDGE|DATASETS|TEST_.+|BENCH_.+)$/;
 
 export interface GivenSettings {
   worker: Settings;
@@ -22,21 +17,17 @@ export interface GivenSettings {
 export async function readSettings(file: string | undefined): Promise<GivenSettings> {
   const inFile = file === undefined ? {} : (parseEnv(await readTextFile(file)) as Settings);
   const forCloudflare = (name: string): boolean => name.startsWith("CLOUDFLARE_");
-  const unknown = Object.keys(inFile).filter((name) => !WORKER_SETTING.test(name) && !forCloudflare(name));
+  const unknown = Object.keys(inFile).filter((name) => !isKnownSetting(name) && !forCloudflare(name));
   // A line without `=` is read as part of the next name, and may be a secret.
   const shown = unknown.map((name) => (/^[A-Z][A-Z_]*$/.test(name) ? name : "a line that is not NAME=value"));
   if (shown.length > 0) warn(`Ignored in ${file}: ${shown.join(", ")}.`);
 
-  const worker = only({ ...process.env, ...inFile }, (name) => WORKER_SETTING.test(name) && !LOCAL_SETTING.test(name));
+  const worker = settingsWhere({ ...process.env, ...inFile }, isForWorker);
   return {
     worker,
     fromEnvironment: Object.keys(worker).filter((name) => !(name in inFile)),
-    cloudflare: only(inFile, forCloudflare),
+    cloudflare: settingsWhere(inFile, forCloudflare),
   };
-}
-
-function only(values: NodeJS.ProcessEnv, wanted: (name: string) => boolean): Settings {
-  return Object.fromEntries(Object.entries(values).filter(([name, value]) => value && wanted(name))) as Settings;
 }
 
 /** What rules a deployment out. No message repeats a value. */

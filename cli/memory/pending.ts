@@ -1,6 +1,7 @@
 import type { WaitingChange } from "../../shared/memory/review.ts";
 import type { Label } from "../../shared/memory/views.ts";
-import { plural, table } from "../output.ts";
+import { plural } from "../../shared/words.ts";
+import { table } from "../output.ts";
 
 const LONGEST_VALUE = 200;
 

@@ -11,13 +11,13 @@ import { requireWebhook } from "../../shared/hooks/rules.ts";
 import { isStandardSecret, SCHEMES } from "../../shared/hooks/schemes.ts";
 import { newestSecret, replaceCallbackSecret, replaceSecret } from "../../shared/hooks/secrets.ts";
 import { transact } from "../../shared/store/database.ts";
+import { DAY_SECONDS } from "../../shared/time.ts";
 import { vaultOf, wakeWebhooks } from "../hooks/services.ts";
 import type { Session } from "../pipeline/session.ts";
 import { type AdminEnv, operation } from "./route.ts";
 
 export const hooks = new Hono<AdminEnv>();
 
-const DAY_SECONDS = 86_400;
 const rotation = z.strictObject({
   webhook: z.string(),
   overlap_seconds: z

@@ -1,8 +1,10 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+
 import type { Handler } from "hono";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Proof } from "../../shared/access/identify.ts";
 import { GateError } from "../../shared/errors.ts";
-import { admit } from "../pipeline/admit.ts";
+import { refuseUnlessAdmin } from "../admin/require-admin.ts";
 import type { AppContext, AppEnv } from "../pipeline/app.ts";
 import { audit } from "../pipeline/audit.ts";
 import { keyReferenceOf, openSession } from "../pipeline/session.ts";
@@ -41,11 +43,7 @@ async function enter(c: AppContext, proof: Proof, next?: string): Promise<Respon
   const call = { action: `${c.req.method} /console/sign-in`, startedAt: Date.now() };
   try {
     const session = await openSession(c, [], proof);
-    if (!session.credential.admin) {
-      await admit(session, call.action);
-      audit(session, { ...call, outcome: "forbidden" });
-      throw new GateError("forbidden", "The console needs an admin key, and this is not one.");
-    }
+    await refuseUnlessAdmin(session, call);
     await giveCookie(c, await keyReferenceOf(session));
     audit(session, { ...call, outcome: "ok" });
     return c.redirect(Object.values(SECTIONS).find((path) => path === `/console/${next}`) ?? "/console", 303);
@@ -55,7 +53,7 @@ async function enter(c: AppContext, proof: Proof, next?: string): Promise<Respon
   }
 }
 
-function SignIn({ next, failure }: { next?: string; failure?: GateError }) {
+function SignIn({ next, failure }: { next?: string; failure?: GateError }): JSX.Element {
   return (
     <PlainPage title="Sign in">
       <h1>Sign in to the console</h1>

@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { CLIENTS, clientSettings } from "../../shared/clients.ts";
 import type { Diagnosis } from "../../shared/doctor/diagnosis.ts";
 import { diagnose } from "../doctor/diagnose.ts";
@@ -36,7 +37,7 @@ async function view({ session, origin }: Visit, depth: { models: boolean }): Pro
   return { section: "Start", body };
 }
 
-function Clients({ origin }: { origin: string }) {
+function Clients({ origin }: { origin: string }): JSX.Element {
   return (
     <section class="stack">
       <h2>Clients</h2>
@@ -64,7 +65,7 @@ function Clients({ origin }: { origin: string }) {
   );
 }
 
-function Doctor({ findings, calledModels }: { findings: Diagnosis[]; calledModels: boolean }) {
+function Doctor({ findings, calledModels }: { findings: Diagnosis[]; calledModels: boolean }): JSX.Element {
   const worstFirst = Object.keys(TONES).flatMap((status) => findings.filter((finding) => finding.status === status));
   return (
     <section id="doctor" class="stack" aria-label="Doctor" tabindex={-1}>

@@ -32,5 +32,3 @@ function fromText(text: string, type: JsonSchema["type"]): unknown {
   const parsed = type === "array" || type === "object" ? tryJson(text) : undefined;
   return parsed === undefined ? text : parsed;
 }
-
-export { isRecord };

@@ -1,3 +1,5 @@
+import { DAY_MS } from "../time.ts";
+
 /** A minute starts with its first use, so a burst cannot straddle two. A day is a UTC day. */
 export type Period = "minute" | "day";
 
@@ -27,7 +29,6 @@ export interface Counters {
 export type CountersOf = (account: string) => Counters;
 
 const MINUTE_MS = 60_000;
-const DAY_MS = 86_400_000;
 
 export function periodEnd(period: Period, now: number): number {
   return period === "minute" ? now + MINUTE_MS : (Math.floor(now / DAY_MS) + 1) * DAY_MS;

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { z } from "zod";
 import { GateError } from "../errors.ts";
 import { inBatches, retryBatches } from "../models/batches.ts";
@@ -5,6 +6,7 @@ import type { Chat } from "../models/chat.ts";
 import { stopsAllCalls } from "../models/failures.ts";
 import { estimateTokens } from "../models/provider.ts";
 import { answerSchemas, type Reading } from "../models/reading.ts";
+import { cutToLength } from "../size.ts";
 import type { Guess } from "./classifier.ts";
 import type { Example } from "./examples.ts";
 
@@ -46,7 +48,7 @@ export async function askModel(
   const outcomes = new Map<OpenText, ModelAnswer | GateError>();
   const deadline = Date.now() + TIME_MS;
   const most = { rows: BATCH_ROWS, tokens: chat.rowTokens };
-  const waiting = inBatches(texts, most, (text) => estimateTokens(JSON.stringify(rowOf(text))));
+  const batches = inBatches(texts, most, (text) => estimateTokens(JSON.stringify(rowOf(text))));
   let stoppedBy: GateError | undefined;
 
   async function ask(batch: OpenText[], isRetry: boolean): Promise<void> {
@@ -70,10 +72,7 @@ export async function askModel(
     if (!isRetry) for (const part of retryBatches(missing, problem)) await ask(part, true);
   }
 
-  async function lane(): Promise<void> {
-    for (let batch = waiting.shift(); batch; batch = waiting.shift()) await ask(batch, false);
-  }
-  await Promise.all(Array.from({ length: MOST_IN_FLIGHT }, lane));
+  await pMap(batches, (batch) => ask(batch, false), { concurrency: MOST_IN_FLIGHT });
   return outcomes;
 }
 
@@ -88,7 +87,7 @@ function rowOf({ text, guesses, nearest }: OpenText): Omit<Reading<"classify">["
   const examples = nearest
     .filter(({ label }) => likeliest.includes(label))
     .slice(0, EXAMPLES_SHOWN)
-    .map(({ text, label }) => ({ text: text.slice(0, EXAMPLE_CHARACTERS).toWellFormed(), label }));
+    .map(({ text, label }) => ({ text: cutToLength(text, EXAMPLE_CHARACTERS), label }));
   return { text, likeliest, examples };
 }
 

@@ -9,6 +9,7 @@ import { readMove } from "../search/move.ts";
 import { query, type Store } from "../store/database.ts";
 import { searchVectors } from "../store/schema/search.ts";
 import { servingModel } from "../store/state.ts";
+import { plural } from "../words.ts";
 import { type Check, type Diagnosis, failure, fine, problemsOr, warning } from "./diagnosis.ts";
 
 const TIMEOUT_MS = 30_000;
@@ -47,7 +48,7 @@ export async function checkEmbedder(embedder: Embedder, store: Store | undefined
   return problemsOr(
     fine(check, `${embedder.model} answers, with ${dimensions} dimensions.`),
     stored.map(({ model, dimensions: before, entries }) => {
-      const texts = entries === 1 ? "1 text" : `${entries} texts`;
+      const texts = plural(entries, "text");
       if (model === null) {
         const cause = `Search finds ${texts} by keyword only, for want of a vector.`;
         return warning(check, cause, "Let the indexer finish, or run `askgate reembed`.");

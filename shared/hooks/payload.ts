@@ -6,7 +6,7 @@ import type { NamedWebhook } from "./rules.ts";
 const MOST_TEXT_CHARACTERS = 20_000;
 
 /** Postgres takes no NUL and no half of a surrogate pair. */
-export function storable(text: string): string {
+function storable(text: string): string {
   return text.replaceAll("\0", "\uFFFD").toWellFormed();
 }
 

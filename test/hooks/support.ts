@@ -35,7 +35,7 @@ export async function startReceiver() {
 }
 
 /** Written from the specification with Node's own HMAC, since the product uses the reference library. */
-export function standardSignature(secret: string, id: string, seconds: number | string, body: string | Buffer) {
+function standardSignature(secret: string, id: string, seconds: number | string, body: string | Buffer) {
   const key = Buffer.from(secret.replace("whsec_", ""), "base64");
   return `v1,${createHmac("sha256", key).update(`${id}.${seconds}.`).update(body).digest("base64")}`;
 }

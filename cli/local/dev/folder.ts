@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { randomToken } from "../../../shared/crypto.ts";
 import { GateError } from "../../../shared/errors.ts";
+import { writePrivateFile } from "../../private-file.ts";
 import { lockFolder } from "./lock.ts";
 
 export const SERVER_FILE = "server.json";
@@ -49,8 +50,6 @@ export function readJson<T>(file: string): T | undefined {
   }
 }
 
-/** The file appears whole, and only its owner can read it. */
 export function writePrivateJson(file: string, value: unknown): void {
-  writeFileSync(`${file}.draft`, `${JSON.stringify(value, null, 2)}\n`, { mode: 0o600 });
-  renameSync(`${file}.draft`, file);
+  writePrivateFile(file, `${JSON.stringify(value, null, 2)}\n`);
 }

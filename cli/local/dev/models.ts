@@ -1,9 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { LOCAL_JUDGE, startLocalModels } from "../../models/provider.ts";
 import { warn } from "../../output.ts";
+import type { Settings } from "../../settings.ts";
 import type { Cleanup } from "../cleanup.ts";
-
-export type Settings = Record<string, string>;
 
 /** The Worker's settings at the two stages of a start. */
 export interface ModelSettings {

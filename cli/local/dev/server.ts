@@ -4,12 +4,13 @@ import { isDeepStrictEqual } from "node:util";
 import { GateError } from "../../../shared/errors.ts";
 import { consoleLink } from "../../console-link.ts";
 import { warn } from "../../output.ts";
+import { isForWorker, type Settings, settingsWhere } from "../../settings.ts";
 import type { Cleanup } from "../cleanup.ts";
 import { loadOnce, readSqlFile } from "../load/files.ts";
 import { startStack } from "../stack.ts";
 import { isErrorLine } from "../worker/log.ts";
 import { claimDataFolder, loadSecrets, SERVER_FILE, writePrivateJson } from "./folder.ts";
-import { type Settings, startModels } from "./models.ts";
+import { startModels } from "./models.ts";
 import { checkPortIsFree } from "./port.ts";
 import { installSample, type Sample } from "./sample.ts";
 
@@ -32,8 +33,8 @@ export interface DevServer {
   ended: Promise<unknown>;
 }
 
-/** ASKGATE_URL and ASKGATE_KEY are for the commands, and the Neon endpoint is always the stand-in. */
-const WORKER_SETTING = /^(OPENAI_(API_KEY|BASE_URL)|SCHEMAGATE_MCP_SEMANTIC|ASKGATE_(?!(URL|KEY|NEON_ENDPOINT)$).+)$/;
+/** The Worker reaches both databases through the stand-in. */
+const STAND_IN_SETTING = /DATABASE_URL$|^ASKGATE_NEON_ENDPOINT$/;
 
 /** Resolves when everything is ready. What can fail quickly is tried first. */
 export async function startDevServer(options: DevOptions, cleanup: Cleanup, signal: AbortSignal): Promise<DevServer> {
@@ -53,7 +54,7 @@ export async function startDevServer(options: DevOptions, cleanup: Cleanup, sign
   warn(`Starting askgate, with its data in ${dataDir}`);
   if (storeUrl) warn("The store is the database in DATABASE_URL.");
   if (dataUrl) warn("Tables come from the database in DATA_DATABASE_URL.");
-  const given = settingsFromEnvironment();
+  const given = settingsWhere(process.env, (name) => isForWorker(name) && !STAND_IN_SETTING.test(name));
   const stored = loadSecrets(dataDir);
   const adminKey = given.ASKGATE_ADMIN_KEY ?? stored.adminKey;
   const models = await startModels({ ASKGATE_ADMIN_KEY: adminKey, ASKGATE_SECRET: stored.secret, ...given }, cleanup);
@@ -77,9 +78,4 @@ export async function startDevServer(options: DevOptions, cleanup: Cleanup, sign
   writePrivateJson(serverFile, { url, adminKey });
   cleanup.add(() => rmSync(serverFile, { force: true }));
   return { url, adminKey, consoleUrl, settings, sample, ended: stack.ended };
-}
-
-function settingsFromEnvironment(): Settings {
-  const entries = Object.entries(process.env).filter(([name, value]) => value && WORKER_SETTING.test(name));
-  return Object.fromEntries(entries) as Settings;
 }

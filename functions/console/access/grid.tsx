@@ -1,11 +1,13 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
-import { Badge, counted, Empty, Table } from "../ui/parts.tsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { plural } from "../../../shared/words.ts";
+import { Badge, Empty, Table } from "../ui/parts.tsx";
 import type { Line, Right, Rights } from "./rights.ts";
 
 const MOST_LINES = 100;
 
 /** `find` keeps the names that hold it. */
-export function Grid({ rights: { callers, groups }, find }: { rights: Rights; find: string }) {
+export function Grid({ rights: { callers, groups }, find }: { rights: Rights; find: string }): JSX.Element {
   const found = Object.entries(groups)
     .map(([title, lines]) => ({ title, lines: lines.filter((line) => mentions(line, find)) }))
     .filter(({ lines }) => lines.length > 0);
@@ -26,7 +28,7 @@ export function Grid({ rights: { callers, groups }, find }: { rights: Rights; fi
             <tr class="group">
               <th colspan={callers.length + 1}>
                 {title}
-                {lines.length > MOST_LINES && ` (${counted(lines.length - MOST_LINES, "more name")}: search for them)`}
+                {lines.length > MOST_LINES && ` (${plural(lines.length - MOST_LINES, "more name")}: search for them)`}
               </th>
             </tr>
             {lines.slice(0, MOST_LINES).map((line) => (
@@ -43,7 +45,13 @@ function mentions({ name, detail = "", parts = [] }: Line, find: string): boolea
   return `${name} ${detail}`.toLowerCase().includes(find.toLowerCase()) || parts.some((part) => mentions(part, find));
 }
 
-function Row({ line: { name, detail, rights, parts = [] }, isColumn }: { line: Line; isColumn?: boolean }) {
+function Row({
+  line: { name, detail, rights, parts = [] },
+  isColumn,
+}: {
+  line: Line;
+  isColumn?: boolean;
+}): JSX.Element {
   return (
     <>
       <tr class={isColumn ? "column" : undefined}>
@@ -62,7 +70,7 @@ function Row({ line: { name, detail, rights, parts = [] }, isColumn }: { line: L
   );
 }
 
-function Cell({ right }: { right: Right }) {
+function Cell({ right }: { right: Right }): JSX.Element {
   if (!right) {
     return (
       <td class="null">

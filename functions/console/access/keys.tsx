@@ -1,8 +1,9 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import type { KeySummary, NewKey } from "../../../shared/access/keys.ts";
+import { DAY_SECONDS } from "../../../shared/time.ts";
 import { Badge, Copyable, Empty, Notice, PostForm, Select, Table, Time } from "../ui/parts.tsx";
 
-const DAY_SECONDS = 86_400;
 const LIFETIMES: [days: string, title: string][] = [
   ["90", "in 90 days"],
   ["7", "in 7 days"],
@@ -28,7 +29,7 @@ export function keyRequestFrom(fields: URLSearchParams): unknown {
 }
 
 /** `typed` is a form that was refused. */
-export function KeyForm({ roles, typed }: { roles: string[]; typed?: URLSearchParams }) {
+export function KeyForm({ roles, typed }: { roles: string[]; typed?: URLSearchParams }): JSX.Element {
   return (
     <PostForm action="/console/access/create-key#keys" class="card fields">
       <label class="field">
@@ -59,7 +60,7 @@ export function KeyForm({ roles, typed }: { roles: string[]; typed?: URLSearchPa
   );
 }
 
-export function CreatedKey({ created: { id, key } }: { created: NewKey }) {
+export function CreatedKey({ created: { id, key } }: { created: NewKey }): JSX.Element {
   return (
     <Notice tone="good">
       <p>Here is {id}. Keep it now: only its hash is stored.</p>
@@ -69,7 +70,7 @@ export function CreatedKey({ created: { id, key } }: { created: NewKey }) {
 }
 
 /** `own` is the id of the key that is signed in. */
-export function KeyTable({ keys, own }: { keys: KeySummary[]; own: string | null }) {
+export function KeyTable({ keys, own }: { keys: KeySummary[]; own: string | null }): JSX.Element {
   if (keys.length === 0)
     return <Empty title="No keys yet">Create one above for each person or service that calls.</Empty>;
   const ended = ({ status }: KeySummary): number => Number(status !== "active");
@@ -97,7 +98,7 @@ export function KeyTable({ keys, own }: { keys: KeySummary[]; own: string | null
 }
 
 /** In two steps, as it cannot be undone. */
-function Revoke({ id, isOwn }: { id: string; isOwn: boolean }) {
+function Revoke({ id, isOwn }: { id: string; isOwn: boolean }): JSX.Element {
   return (
     <details class="confirm">
       <summary>Revoke</summary>

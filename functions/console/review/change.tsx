@@ -1,9 +1,15 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import type { WaitingChange } from "../../../shared/memory/review.ts";
 import { Badge, Time, textOf } from "../ui/parts.tsx";
 import { Item, ItemForm, KeyButton, type Placed } from "./item.tsx";
 
-export function ChangeCard({ memory, change, place, focused }: Placed & { memory: string; change: WaitingChange }) {
+export function ChangeCard({
+  memory,
+  change,
+  place,
+  focused,
+}: Placed & { memory: string; change: WaitingChange }): JSX.Element {
   const { id, action, subject, replaces, by, at, source } = change;
   const [now, proposed] = action === "forget" ? [contentOf(change), undefined] : [replaces, contentOf(change)];
   return (
@@ -43,7 +49,17 @@ export function ChangeCard({ memory, change, place, focused }: Placed & { memory
   );
 }
 
-function Side({ title, tone, value, otherwise }: { title: string; tone: string; value: unknown; otherwise: string }) {
+function Side({
+  title,
+  tone,
+  value,
+  otherwise,
+}: {
+  title: string;
+  tone: string;
+  value: unknown;
+  otherwise: string;
+}): JSX.Element {
   return (
     <div class={value === undefined ? undefined : tone}>
       <dt>{title}</dt>

@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import type { DoubtfulEvent } from "../../../shared/hooks/events.ts";
 import { Badge, Notice, Prose, Time } from "../ui/parts.tsx";
 import { Item, ItemForm, KeyButton, type Placed } from "./item.tsx";
@@ -6,7 +7,12 @@ import { Item, ItemForm, KeyButton, type Placed } from "./item.tsx";
 /** One for each digit key. */
 const MOST_BUTTONS = 9;
 
-export function EventCard({ event, labels, place, focused }: Placed & { event: DoubtfulEvent; labels: string[] }) {
+export function EventCard({
+  event,
+  labels,
+  place,
+  focused,
+}: Placed & { event: DoubtfulEvent; labels: string[] }): JSX.Element {
   const { id, webhook, status, reason, text, received_at } = event;
   const guesses = new Map(event.alternatives?.map(({ label, confidence }) => [label, confidence]));
   const offered = [...new Set([...guesses.keys(), ...labels])];
@@ -53,7 +59,7 @@ export function EventCard({ event, labels, place, focused }: Placed & { event: D
 }
 
 /** For a typed label that was refused as a misspelling of a known one. */
-export function ConfirmLabel({ question, fields }: { question: string; fields: URLSearchParams }) {
+export function ConfirmLabel({ question, fields }: { question: string; fields: URLSearchParams }): JSX.Element {
   const label = fields.get("label") ?? "";
   return (
     <Notice tone="bad">

@@ -1,5 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+
 import type { PropsWithChildren } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { PostForm } from "../ui/parts.tsx";
 
 export interface Placed {
@@ -9,7 +11,11 @@ export interface Placed {
 }
 
 /** A card whose buttons answer to keys while it has the focus. */
-export function Item({ label, focused, children }: PropsWithChildren<{ label: string; focused: boolean }>) {
+export function Item({
+  label,
+  focused,
+  children,
+}: PropsWithChildren<{ label: string; focused: boolean }>): JSX.Element {
   return (
     <article class="card stack" aria-label={label} data-item tabindex={-1} autofocus={focused}>
       {children}
@@ -17,7 +23,12 @@ export function Item({ label, focused, children }: PropsWithChildren<{ label: st
   );
 }
 
-export function ItemForm({ to, id, place, children }: PropsWithChildren<{ to: string; id: string; place: number }>) {
+export function ItemForm({
+  to,
+  id,
+  place,
+  children,
+}: PropsWithChildren<{ to: string; id: string; place: number }>): JSX.Element {
   return (
     <PostForm action={`/console/review/${to}`} class="line">
       <input type="hidden" name="id" value={id} />
@@ -34,7 +45,7 @@ interface ButtonProps {
   class?: string;
 }
 
-export function KeyButton({ shortcut, children, ...attributes }: PropsWithChildren<ButtonProps>) {
+export function KeyButton({ shortcut, children, ...attributes }: PropsWithChildren<ButtonProps>): JSX.Element {
   return (
     <button type="submit" aria-keyshortcuts={shortcut} {...attributes}>
       {shortcut && (

@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
 import { resolveClassifier } from "../../../shared/classify/classifier.ts";
 import { listLabels } from "../../../shared/classify/examples.ts";
@@ -111,7 +112,7 @@ function isTypo({ details }: GateError): boolean {
   return details.hint?.includes("--new") ?? false;
 }
 
-function Title({ text, shown, total }: { text: string; shown: number; total: number }) {
+function Title({ text, shown, total }: { text: string; shown: number; total: number }): JSX.Element {
   return (
     <header class="line">
       <h2>{text}</h2>

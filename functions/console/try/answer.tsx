@@ -1,5 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+
 import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { GateError } from "../../../shared/errors.ts";
 import { own } from "../../../shared/json.ts";
 import type { ToolResult } from "../../pipeline/tool.ts";
@@ -22,7 +24,15 @@ const PICTURES: Record<string, Picture> = {
   get_paths: Paths,
 };
 
-export function Answer({ trial, answer, listed }: { trial: Trial; answer: ToolResult | GateError; listed: boolean }) {
+export function Answer({
+  trial,
+  answer,
+  listed,
+}: {
+  trial: Trial;
+  answer: ToolResult | GateError;
+  listed: boolean;
+}): JSX.Element {
   const { principal, roles } = callerOf(trial);
   const failed = answer instanceof GateError;
   return (
@@ -44,7 +54,7 @@ export function Answer({ trial, answer, listed }: { trial: Trial; answer: ToolRe
   );
 }
 
-function Result({ trial, answer }: { trial: Trial; answer: ToolResult }) {
+function Result({ trial, answer }: { trial: Trial; answer: ToolResult }): JSX.Element {
   const { note, notes, next_cursor: cursor, ...result } = answer;
   const picture = own(PICTURES, trial.tool);
   return (

@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { isRecord } from "../../../shared/json.ts";
 import type { JsonSchema } from "../../pipeline/json-schema.ts";
 import { textOf } from "../ui/parts.tsx";
@@ -13,7 +14,7 @@ interface ArgumentProps {
 }
 
 /** One argument's field, made from its schema. */
-export function Argument(argument: ArgumentProps) {
+export function Argument(argument: ArgumentProps): JSX.Element {
   const { name, schema, required } = argument;
   const isShort = schema.enum || ["integer", "number", "boolean"].includes(String(schema.type));
   return (
@@ -32,7 +33,7 @@ export function isListOfTexts({ type, items }: JsonSchema): boolean {
   return type === "array" && isRecord(items) && items.type === "string";
 }
 
-function Control({ name, schema, value, required, suggestions }: ArgumentProps) {
+function Control({ name, schema, value, required, suggestions }: ArgumentProps): JSX.Element {
   const { type, default: usual } = schema;
   const common = { id: fieldName(name), name: fieldName(name), required, "aria-describedby": `about.${name}` };
   const choices = type === "boolean" ? ["true", "false"] : schema.enum?.map(String);

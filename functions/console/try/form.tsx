@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { own, tryJson } from "../../../shared/json.ts";
 import type { JsonSchema } from "../../pipeline/json-schema.ts";
 import type { Tool } from "../../pipeline/tool.ts";
@@ -17,7 +18,7 @@ interface FormProps {
   suggestions: Record<string, string[]>;
 }
 
-export function TrialForm({ tool, trial, roles, suggestions }: FormProps) {
+export function TrialForm({ tool, trial, roles, suggestions }: FormProps): JSX.Element {
   const { readOnlyHint } = tool.annotations;
   const required = tool.schemas().input.required ?? [];
   return (
@@ -65,7 +66,7 @@ function parametersOf(tool: Tool): [string, JsonSchema][] {
   return all.filter(([name]) => !NOT_ASKED.includes(name));
 }
 
-function CallerFields({ trial, roles }: { trial: Trial; roles: string[] }) {
+function CallerFields({ trial, roles }: { trial: Trial; roles: string[] }): JSX.Element {
   return (
     <fieldset class="caller">
       <legend>Call as</legend>
@@ -87,7 +88,7 @@ function CallerFields({ trial, roles }: { trial: Trial; roles: string[] }) {
   );
 }
 
-function Choice(input: { type: "radio" | "checkbox"; name: string; value: string; checked: boolean }) {
+function Choice(input: { type: "radio" | "checkbox"; name: string; value: string; checked: boolean }): JSX.Element {
   return (
     <label class="choice">
       <input {...input} />

@@ -1,11 +1,14 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+
 import type { PropsWithChildren } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import type { z } from "zod";
 import type { objectView } from "../../../shared/memory/object.ts";
 import type { path } from "../../../shared/memory/paths.ts";
 import type { hit } from "../../../shared/memory/search.ts";
 import type { Summary } from "../../../shared/memory/views.ts";
-import { Badge, counted, Empty } from "../ui/parts.tsx";
+import { plural } from "../../../shared/words.ts";
+import { Badge, Empty } from "../ui/parts.tsx";
 import { Via } from "./passages.tsx";
 import { Ring } from "./ring.tsx";
 import { linkTo, type Trial } from "./trial.ts";
@@ -14,7 +17,7 @@ import { Pairs } from "./values.tsx";
 type Hit = z.infer<typeof hit>;
 type Path = z.infer<typeof path>;
 
-export function Hits({ result: { hits }, trial }: { result: { hits: Hit[] }; trial: Trial }) {
+export function Hits({ result: { hits }, trial }: { result: { hits: Hit[] }; trial: Trial }): JSX.Element {
   if (hits.length === 0) return <Empty title="No hits">Try other words, or list_objects to see what is there.</Empty>;
   return (
     <>
@@ -28,11 +31,15 @@ export function Hits({ result: { hits }, trial }: { result: { hits: Hit[] }; tri
   );
 }
 
-export function MemoryObject({ result, trial }: { result: z.infer<typeof objectView>; trial: Trial }) {
+export function MemoryObject({ result, trial }: { result: z.infer<typeof objectView>; trial: Trial }): JSX.Element {
   return <Node node={result} facts={result.observations} trial={trial} />;
 }
 
-export function Paths({ result: { paths, truncated } }: { result: { paths: Path[]; truncated: boolean } }) {
+export function Paths({
+  result: { paths, truncated },
+}: {
+  result: { paths: Path[]; truncated: boolean };
+}): JSX.Element {
   if (paths.length === 0) return <Empty title="No paths">Raise max_depth, or leave out types.</Empty>;
   return (
     <>
@@ -61,7 +68,7 @@ interface NodeProps {
   trial: Trial;
 }
 
-function Node({ node, facts, trial, children }: PropsWithChildren<NodeProps>) {
+function Node({ node, facts, trial, children }: PropsWithChildren<NodeProps>): JSX.Element {
   const { id, name, description, properties = {}, relationships = [], pending = [] } = node;
   const memory = trial.given.memory ?? "";
   const more =
@@ -76,7 +83,7 @@ function Node({ node, facts, trial, children }: PropsWithChildren<NodeProps>) {
         </h3>
         <span class="hint">{node.class ?? "class"}</span>
         <Unapproved status={node.status} />
-        {pending.length > 0 && <Badge tone="warn">{counted(pending.length, "change")} to review</Badge>}
+        {pending.length > 0 && <Badge tone="warn">{plural(pending.length, "change")} to review</Badge>}
         {children}
       </header>
       {description && <p class="text">{description}</p>}
@@ -95,6 +102,6 @@ function Node({ node, facts, trial, children }: PropsWithChildren<NodeProps>) {
   );
 }
 
-function Unapproved({ status }: { status: string }) {
+function Unapproved({ status }: { status: string }): JSX.Element | null {
   return status === "unapproved" ? <Badge tone="warn">unapproved</Badge> : null;
 }

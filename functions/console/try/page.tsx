@@ -1,5 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+
 import type { SQL } from "drizzle-orm";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { ANONYMOUS } from "../../../shared/access/caller.ts";
 import { GateError } from "../../../shared/errors.ts";
 import { PERSONAL } from "../../../shared/memory/access.ts";
@@ -68,7 +70,7 @@ async function view(session: Session, trial: Trial, answer?: ToolResult | GateEr
   return { section: "Try", body };
 }
 
-function ToolList({ trial }: { trial: Trial }) {
+function ToolList({ trial }: { trial: Trial }): JSX.Element {
   return (
     <nav class="tools" aria-label="Tools">
       {Array.from(

@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import type { DocsResult } from "../../../shared/docs/search.ts";
 import { Badge, Empty, Notice } from "../ui/parts.tsx";
 import { linkTo, type Trial } from "./trial.ts";
@@ -14,7 +15,7 @@ interface Metadata {
   note?: string;
 }
 
-export function Passages({ result, trial }: { result: { results: DocsResult[] }; trial: Trial }) {
+export function Passages({ result, trial }: { result: { results: DocsResult[] }; trial: Trial }): JSX.Element {
   const passages = result.results.map(({ metadata, ...found }) => ({
     ...found,
     ...(JSON.parse(metadata) as Metadata),
@@ -41,7 +42,7 @@ export function Passages({ result, trial }: { result: { results: DocsResult[] };
 }
 
 /** Which kinds of search found a hit. */
-export function Via({ legs }: { legs: string[] }) {
+export function Via({ legs }: { legs: string[] }): JSX.Element {
   return (
     <span class="end">
       <Badge tone="good">via {legs.join(" + ")}</Badge>

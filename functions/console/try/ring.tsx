@@ -1,8 +1,10 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+
 import { useId } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Group } from "../../../shared/memory/ring.ts";
 import { shortened } from "../../../shared/size.ts";
-import { counted } from "../ui/parts.tsx";
+import { plural } from "../../../shared/words.ts";
 
 const MOST_NEIGHBOURS = 6;
 const LONGEST_LABEL = 16;
@@ -19,7 +21,7 @@ interface Neighbour {
 }
 
 /** An object amid its neighbours. Arrows point the way of each relationship. */
-export function Ring({ name, groups }: { name: string; groups: Group[] }) {
+export function Ring({ name, groups }: { name: string; groups: Group[] }): JSX.Element {
   const arrow = `arrow${useId().replaceAll(":", "")}`;
   const neighbours = firstNeighbours(groups);
   const leftOut = groups.reduce((sum, { count }) => sum + count, 0) - neighbours.length;
@@ -74,12 +76,12 @@ export function Ring({ name, groups }: { name: string; groups: Group[] }) {
           <Dot x={MIDDLE} y={centre} name={name} />
         </g>
       </svg>
-      {leftOut > 0 && <figcaption class="hint">And {counted(leftOut, "more relationship")}.</figcaption>}
+      {leftOut > 0 && <figcaption class="hint">And {plural(leftOut, "more relationship")}.</figcaption>}
     </figure>
   );
 }
 
-function Dot({ x, y, name, above }: { x: number; y: number; name: string; above?: boolean }) {
+function Dot({ x, y, name, above }: { x: number; y: number; name: string; above?: boolean }): JSX.Element {
   return (
     <g>
       <title>{name}</title>

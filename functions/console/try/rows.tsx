@@ -1,5 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
-import { counted, Empty, Table } from "../ui/parts.tsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { plural } from "../../../shared/words.ts";
+import { Empty, Table } from "../ui/parts.tsx";
 import { Value } from "./values.tsx";
 
 /** From `run_query`. `semantic_query` adds the optional keys. */
@@ -12,10 +14,10 @@ interface QueryResult {
   sent_to_model?: { column: string; model: string };
 }
 
-export function Rows({ result }: { result: QueryResult }) {
+export function Rows({ result }: { result: QueryResult }): JSX.Element {
   const { columns, rows, truncated, verdicts, counts = {}, sent_to_model: sent } = result;
   const facts = [
-    counted(rows.length, "row") + (truncated ? ", and more that were left out" : ""),
+    plural(rows.length, "row") + (truncated ? ", and more that were left out" : ""),
     ...Object.entries(counts).flatMap(([verdict, count]) => (count > 0 ? `${count} ${verdict}` : [])),
     ...(sent ? [`read by ${sent.model}`] : []),
   ];

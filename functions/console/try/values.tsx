@@ -1,9 +1,10 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { isRecord } from "../../../shared/json.ts";
 import { Table, textOf } from "../ui/parts.tsx";
 
 /** A result by its shape: lists of records are tables, and texts of several lines keep them. */
-export function Values({ of }: { of: Record<string, unknown> }) {
+export function Values({ of }: { of: Record<string, unknown> }): JSX.Element {
   const entries = Object.entries(of).filter(([, value]) => value !== undefined);
   const small = entries.filter(([, value]) => !isBlock(value));
   return (
@@ -25,7 +26,7 @@ export function Values({ of }: { of: Record<string, unknown> }) {
   );
 }
 
-export function Pairs({ of }: { of: Record<string, unknown> }) {
+export function Pairs({ of }: { of: Record<string, unknown> }): JSX.Element {
   return (
     <dl class="pairs">
       {Object.entries(of).map(([name, value]) => (
@@ -40,7 +41,7 @@ export function Pairs({ of }: { of: Record<string, unknown> }) {
   );
 }
 
-export function Value({ of: value }: { of: unknown }) {
+export function Value({ of: value }: { of: unknown }): JSX.Element {
   if (value === null) return <span class="null">null</span>;
   if (isRecord(value)) return <Pairs of={value} />;
   if (!Array.isArray(value)) return <>{textOf(value)}</>;
@@ -55,7 +56,7 @@ function isBlock(value: unknown): boolean {
   return typeof value === "string" && value.includes("\n");
 }
 
-function Records({ label, records }: { label: string; records: Record<string, unknown>[] }) {
+function Records({ label, records }: { label: string; records: Record<string, unknown>[] }): JSX.Element {
   const columns = [...new Set(records.flatMap(Object.keys))].filter((column) =>
     records.some((record) => record[column] !== undefined),
   );

@@ -1,6 +1,8 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+
 import { raw } from "hono/html";
 import type { PropsWithChildren } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { PostForm } from "./parts.tsx";
 
 export const SECTIONS = {
@@ -17,7 +19,7 @@ export function ConsolePage({
   section,
   principal,
   children,
-}: PropsWithChildren<{ section: Section; principal: string | null }>) {
+}: PropsWithChildren<{ section: Section; principal: string | null }>): JSX.Element {
   return (
     <Document title={section}>
       <a class="skip" href="#main">
@@ -47,7 +49,7 @@ export function ConsolePage({
 }
 
 /** For anyone. */
-export function PlainPage({ title, children }: PropsWithChildren<{ title: string }>) {
+export function PlainPage({ title, children }: PropsWithChildren<{ title: string }>): JSX.Element {
   return (
     <Document title={title}>
       <main class="plain">
@@ -58,7 +60,7 @@ export function PlainPage({ title, children }: PropsWithChildren<{ title: string
   );
 }
 
-function Brand() {
+function Brand(): JSX.Element {
   return (
     <span class="brand">
       <img src="/console/assets/icon.svg" alt="" width="24" height="24" />
@@ -67,7 +69,7 @@ function Brand() {
   );
 }
 
-function Document({ title, children }: PropsWithChildren<{ title: string }>) {
+function Document({ title, children }: PropsWithChildren<{ title: string }>): JSX.Element {
   return (
     <>
       {raw("<!doctype html>")}

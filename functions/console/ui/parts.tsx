@@ -1,5 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+
 import { type Child, createContext, type PropsWithChildren, useContext } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import type { GateError } from "../../../shared/errors.ts";
 
 export const FormToken = createContext("");
@@ -7,7 +9,7 @@ export const FormToken = createContext("");
 export function PostForm({
   children,
   ...attributes
-}: PropsWithChildren<{ action: string; id?: string; class?: string }>) {
+}: PropsWithChildren<{ action: string; id?: string; class?: string }>): JSX.Element {
   return (
     <form method="post" {...attributes}>
       <input type="hidden" name="form_token" value={useContext(FormToken)} />
@@ -16,7 +18,7 @@ export function PostForm({
   );
 }
 
-export function Heading({ title, children }: PropsWithChildren<{ title: string }>) {
+export function Heading({ title, children }: PropsWithChildren<{ title: string }>): JSX.Element {
   return (
     <header class="heading">
       <h1>{title}</h1>
@@ -27,11 +29,11 @@ export function Heading({ title, children }: PropsWithChildren<{ title: string }
 
 export type Tone = "good" | "warn" | "bad";
 
-export function Badge({ tone, children }: PropsWithChildren<{ tone?: Tone }>) {
+export function Badge({ tone, children }: PropsWithChildren<{ tone?: Tone }>): JSX.Element {
   return <span class={`badge ${tone ?? ""}`}>{children}</span>;
 }
 
-export function Notice({ tone, children }: PropsWithChildren<{ tone: Tone }>) {
+export function Notice({ tone, children }: PropsWithChildren<{ tone: Tone }>): JSX.Element {
   return (
     <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
       {children}
@@ -39,7 +41,7 @@ export function Notice({ tone, children }: PropsWithChildren<{ tone: Tone }>) {
   );
 }
 
-export function Failure({ error: { message, details } }: { error: GateError }) {
+export function Failure({ error: { message, details } }: { error: GateError }): JSX.Element {
   return (
     <Notice tone="bad">
       <Prose text={[message, details.hint].filter(Boolean).join(" ")} />
@@ -48,12 +50,12 @@ export function Failure({ error: { message, details } }: { error: GateError }) {
 }
 
 /** A message that was written for a terminal, with its `commands` set as code. */
-export function Prose({ text }: { text: string }) {
+export function Prose({ text }: { text: string }): JSX.Element {
   return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>;
 }
 
 /** Stands where there is nothing to show, and says what to do next. */
-export function Empty({ title, children }: PropsWithChildren<{ title: string }>) {
+export function Empty({ title, children }: PropsWithChildren<{ title: string }>): JSX.Element {
   return (
     <div class="empty">
       <strong>{title}</strong>
@@ -62,7 +64,7 @@ export function Empty({ title, children }: PropsWithChildren<{ title: string }>)
   );
 }
 
-export function Copyable({ text }: { text: string }) {
+export function Copyable({ text }: { text: string }): JSX.Element {
   return (
     <div class="copyable">
       <pre>{text}</pre>
@@ -80,7 +82,7 @@ interface SelectProps {
   value: string | null | undefined;
 }
 
-export function Select({ label, name, options, value }: SelectProps) {
+export function Select({ label, name, options, value }: SelectProps): JSX.Element {
   return (
     <label class="field">
       <span>{label}</span>
@@ -96,7 +98,11 @@ export function Select({ label, name, options, value }: SelectProps) {
 }
 
 /** It scrolls sideways where it does not fit, so the keyboard has to reach it. */
-export function Table({ label, columns, children }: PropsWithChildren<{ label: string; columns: Child[] }>) {
+export function Table({
+  label,
+  columns,
+  children,
+}: PropsWithChildren<{ label: string; columns: Child[] }>): JSX.Element {
   return (
     <section class="table" aria-label={label} tabindex={0}>
       <table>
@@ -113,17 +119,13 @@ export function Table({ label, columns, children }: PropsWithChildren<{ label: s
   );
 }
 
-export function Time({ at }: { at: string }) {
+export function Time({ at }: { at: string }): JSX.Element {
   const utc = new Date(at).toISOString();
   return <time datetime={utc}>{`${utc.slice(0, 19).replace("T", " ")} UTC`}</time>;
 }
 
 export function figure(count: number): string {
   return count.toLocaleString("en");
-}
-
-export function counted(count: number, noun: string): string {
-  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** Any JSON value, as text. */

@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { figure } from "../ui/parts.tsx";
 
 const PLOT = { top: 20, height: 120 };
@@ -15,7 +16,7 @@ interface ChartProps {
 }
 
 /** Widths are in per cent, so that the chart fits any page while its text keeps its size. */
-export function DayChart({ title, series, budget }: ChartProps) {
+export function DayChart({ title, series, budget }: ChartProps): JSX.Element {
   const values = series.map(({ value }) => value);
   const peak = Math.max(1, ...values);
   const drawnBudget = budget !== undefined && budget <= peak * FARTHEST_BUDGET ? budget : undefined;

@@ -1,9 +1,11 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+
 import { tokenBudgets } from "../../../shared/access/accounts.ts";
 import { readBudgets } from "../../../shared/audit/budgets.ts";
 import { auditRequest, readAudit } from "../../../shared/audit/trail.ts";
 import { readUsage, type UsageReport } from "../../../shared/audit/usage.ts";
 import { cursorsFor } from "../../../shared/cursors.ts";
+import { DAY_MS } from "../../../shared/time.ts";
 import { validate } from "../../pipeline/validate.ts";
 import { Empty, Heading } from "../ui/parts.tsx";
 import type { View, Visit } from "../visit.tsx";
@@ -14,7 +16,6 @@ import { Trail, trailFilter } from "./trail.tsx";
 const PERIODS = [7, 30, 90];
 const USUAL_PERIOD = 7;
 const MOST_RANKED = 15;
-const DAY_MS = 86_400_000;
 
 export async function showUsage({ session: { env, store, config }, fields }: Visit): Promise<View> {
   const period = PERIODS.find((days) => String(days) === fields.get("days")) ?? USUAL_PERIOD;

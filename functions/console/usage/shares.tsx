@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Budgets } from "../../../shared/audit/budgets.ts";
 import type { UsageReport } from "../../../shared/audit/usage.ts";
 import { figure, Table, type Tone } from "../ui/parts.tsx";
@@ -12,7 +13,7 @@ export function Ranking({
 }: {
   by: "tool" | "principal";
   report: UsageReport;
-}) {
+}): JSX.Element {
   return (
     <section class="stack">
       <h2>By {by}</h2>
@@ -37,7 +38,7 @@ export function Ranking({
   );
 }
 
-export function Quotas({ budgets: { principals, total } }: { budgets: Budgets }) {
+export function Quotas({ budgets: { principals, total } }: { budgets: Budgets }): JSX.Element {
   const spenders = principals.filter(({ requests, tokens }) => requests.used + tokens.used > 0);
   return (
     <section class="stack">
@@ -62,7 +63,7 @@ export function Quotas({ budgets: { principals, total } }: { budgets: Budgets })
   );
 }
 
-function Allowance({ used, limit }: { used: number; limit: number | null }) {
+function Allowance({ used, limit }: { used: number; limit: number | null }): JSX.Element {
   if (limit === null) return <td>{figure(used)}</td>;
   const share = used >= limit ? 1 : used / limit;
   const tone = share === 1 ? "bad" : share >= NEARLY_USED_UP ? "warn" : undefined;
@@ -70,7 +71,7 @@ function Allowance({ used, limit }: { used: number; limit: number | null }) {
 }
 
 /** A figure over its bar. */
-function Share({ text, share, tone }: { text: string; share: number; tone?: Tone }) {
+function Share({ text, share, tone }: { text: string; share: number; tone?: Tone }): JSX.Element {
   return (
     <td class="share">
       {text}

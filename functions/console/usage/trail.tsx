@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { ANONYMOUS_NAME } from "../../../shared/audit/filter.ts";
 import { OUTCOMES } from "../../../shared/audit/names.ts";
 import type { AuditPage, AuditRecord } from "../../../shared/audit/trail.ts";
@@ -22,7 +23,7 @@ export function nameOf(principal: string): string {
   return principal === ANONYMOUS_NAME ? "anonymous" : principal;
 }
 
-export function Trail({ page, filter, period }: { page: AuditPage; filter: Filter; period: number }) {
+export function Trail({ page, filter, period }: { page: AuditPage; filter: Filter; period: number }): JSX.Element {
   const { calls, next_cursor: cursor } = page;
   return (
     <section id="trail" class="stack" tabindex={-1}>
@@ -66,7 +67,7 @@ export function Trail({ page, filter, period }: { page: AuditPage; filter: Filte
   );
 }
 
-function Row({ call }: { call: AuditRecord }) {
+function Row({ call }: { call: AuditRecord }): JSX.Element {
   const { at, principal, acting_as, roles, tool, outcome, tokens, duration_ms, request_id } = call;
   const standing = [acting_as && `as ${nameOf(acting_as)}`, roles.length > 0 && `(${roles.join(", ")})`];
   return (
