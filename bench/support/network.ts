@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import type { Cleanup } from "../../cli/local/cleanup.ts";
 
-export const ROUND_TRIP_MS = 10;
+const ROUND_TRIP_MS = 10;
 
 /**
  * Stands for the network in front of a database on loopback, and gives the URL that leads through it. It holds back

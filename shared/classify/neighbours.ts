@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { type Embedder, MOST_TEXTS_PER_CALL } from "../models/embedder.ts";
 import { keywordLeg } from "../search/keyword-leg.ts";
-import { corpusOf, type SearchEngine, WITHOUT_JIT } from "../search/search.ts";
+import { corpusOf, type SearchEngine } from "../search/search.ts";
 import { queryTerms } from "../search/tokenize.ts";
 import { tuneVectorScan, vectorLeg } from "../search/vector-leg.ts";
 import { query, type Store, textArray, transact } from "../store/database.ts";
@@ -108,8 +108,7 @@ async function embedAll(embedder: Embedder, texts: string[]): Promise<number[][]
 /** Runs the searches in one wait. The next reads each entry once, as texts share many of their neighbours. */
 async function readNearest(store: Store, name: string, legs: SQL[], order: SQL, vector: SQL): Promise<Neighbour[][]> {
   const corpus = corpusOf({ namespace: namespaceOf(name) });
-  const [, , ...results] = await transact<{ ids: string[] }[][]>(store, [
-    WITHOUT_JIT,
+  const [, ...results] = await transact<{ ids: string[] }[][]>(store, [
     tuneVectorScan(NEIGHBOURS),
     ...legs.map(
       (leg) => sql`WITH ${corpus} SELECT ARRAY(SELECT entry_id::text FROM (${leg}) leg ORDER BY ${order}) AS ids`,

@@ -2,6 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { GateError } from "../errors.ts";
 import type { Embedder } from "../models/embedder.ts";
 import { type Store, transact } from "../store/database.ts";
+import { withoutJit } from "../store/expressions.ts";
 import { searchEntries, searchPartitions, searchVectors } from "../store/schema/search.ts";
 import { noMove } from "../store/state.ts";
 import { partitionIds } from "./entries.ts";
@@ -13,9 +14,6 @@ const QUERY_EMBEDDING_TIMEOUT_MS = 10_000;
 
 /** A narrower walk now and then settles in the wrong cluster of a large graph, and misses every near entry. */
 const SPARE_CANDIDATES = 200;
-
-/** The planner also prices the branches that never run, and would spend a second compiling them. */
-export const WITHOUT_JIT: SQL = sql`SET LOCAL jit = off`;
 
 export interface SearchEngine {
   store: Store;
@@ -64,11 +62,10 @@ export async function search<Row>(
   const { vector } = embedded;
   const selection = select(hits(request, vector), (depth) => hits({ ...request, depth }, vector));
   if (!vector) {
-    const [, rows] = await transact<[unknown[], Row[]]>(store, [WITHOUT_JIT, selection]);
+    const [, rows] = await transact<[unknown[], Row[]]>(store, [sql`SELECT ${withoutJit}`, selection]);
     return { rows, legs: "keyword", note: embedded.note };
   }
-  const [, , [coverage], rows] = await transact<[unknown[], unknown[], [Coverage], Row[]]>(store, [
-    WITHOUT_JIT,
+  const [, [coverage], rows] = await transact<[unknown[], [Coverage], Row[]]>(store, [
     tuneVectorScan(request.depth + SPARE_CANDIDATES),
     coverageOf(request, vector),
     selection,

@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import { withoutJit } from "../store/expressions.ts";
 import { searchVectors } from "../store/schema/search.ts";
 
 export interface QueryVector {
@@ -19,10 +20,10 @@ const INDEXED_AS: Record<number, string> = {
   3072: "halfvec(3072)",
 };
 
-/** Filters apply after an HNSW scan, so it has to go on until enough rows have passed them. */
+/** The settings for a search. Filters apply after an HNSW scan, so it goes on until enough rows have passed them. */
 export function tuneVectorScan(depth: number): SQL {
   const candidates = String(Math.min(1000, Math.max(100, depth)));
-  return sql`SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),
+  return sql`SELECT ${withoutJit}, set_config('hnsw.iterative_scan', 'relaxed_order', true),
                     set_config('hnsw.ef_search', ${candidates}, true)`;
 }
 
