@@ -11,7 +11,7 @@ import { mcpHandler } from "./mcp.ts";
 import { oauthRoutes, pointToSignIn } from "./oauth/index.ts";
 import { openApiDocument } from "./openapi.ts";
 import type { AppEnv } from "./pipeline/app.ts";
-import { limitBody } from "./pipeline/body.ts";
+import { discardUnread, limitBody } from "./pipeline/body.ts";
 import { errorResponse, reportFailure } from "./pipeline/failures.ts";
 import { checkOrigin } from "./pipeline/origin.ts";
 import { withRequestId } from "./pipeline/request-id.ts";
@@ -30,7 +30,7 @@ app.use(async (c, next) => {
   await withRequestId(c.var.requestId, next);
   c.header("X-Request-Id", c.var.requestId);
 });
-app.use(checkOrigin, pointToSignIn);
+app.use(discardUnread, checkOrigin, pointToSignIn);
 app.on("POST", ["/admin/*", "/console/*"], announceChanges);
 
 app.get("/health", (c) => c.json({ status: "ok", version: VERSION }));

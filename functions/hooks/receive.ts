@@ -32,7 +32,6 @@ export async function receiveEvent(c: AppContext): Promise<Response> {
 }
 
 async function receive(c: AppContext, name: string): Promise<Response> {
-  // Read first, or a sender that is still writing would see a reset in place of a refusal.
   const delivery = { headers: c.req.header(), body: new Uint8Array(await c.req.arrayBuffer()) };
   if (!slug.safeParse(name).success) throw unknownWebhook();
   const vault = vaultOf(c.env);

@@ -1,23 +1,37 @@
 import type { MiddlewareHandler } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { GateError } from "../../shared/errors.ts";
+import { sleep } from "../../shared/time.ts";
 
-/** How long the rest of an oversized body is read and thrown away. */
 const DISCARD_MS = 1_000;
 
+/** Reads off what a refusal left unread. Otherwise the connection is reset, under this reply or the next request. */
+export const discardUnread: MiddlewareHandler = async (c, next) => {
+  const { body } = c.req.raw;
+  await next();
+  if (body && !body.locked) await Promise.race([body.pipeTo(new WritableStream()).catch(() => {}), sleep(DISCARD_MS)]);
+};
+
+/** Hono's own keeps hold of a chunked body that it refuses, so that the rest could not be read off. */
 export function limitBody(bytes: number): MiddlewareHandler {
-  return bodyLimit({
-    maxSize: bytes,
-    onError: async ({ req }) => {
-      // A client that is cut off while sending sees a reset connection, and never reads why.
-      const discarded = req.raw.body?.pipeTo(new WritableStream()).catch(() => {});
-      await Promise.race([discarded, new Promise((resolve) => setTimeout(resolve, DISCARD_MS))]);
-      throw new GateError(
-        "too_large",
-        `The request body is over the limit of ${bytes / 1024 ** 2} MB. Send less at once.`,
-      );
-    },
-  });
+  const tooLarge = (): GateError =>
+    new GateError("too_large", `The request body is over the limit of ${bytes / 1024 ** 2} MB. Send less at once.`);
+
+  return async (c, next) => {
+    const { body, headers } = c.req.raw;
+    const declared = headers.has("Transfer-Encoding") ? null : headers.get("Content-Length");
+    if (Number(declared) > bytes) throw tooLarge();
+    if (body && declared === null) {
+      const buffer = new Uint8Array(bytes);
+      let size = 0;
+      for await (const chunk of body.values({ preventCancel: true })) {
+        if (size + chunk.length > bytes) throw tooLarge();
+        buffer.set(chunk, size);
+        size += chunk.length;
+      }
+      c.req.raw = new Request(c.req.raw, { body: buffer.subarray(0, size) });
+    }
+    await next();
+  };
 }
 
 /** An empty body is an empty object. */

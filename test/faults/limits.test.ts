@@ -1,4 +1,7 @@
 import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { Agent, request } from "node:http";
+import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { jsonBytes } from "../../shared/size.ts";
@@ -43,6 +46,26 @@ describe("a request body", () => {
     expect((await company.deliver(event(5 * MB))).http).toBe(202);
     expect(await company.deliver(event(5 * MB + 1))).toMatchObject(tooLarge("5 MB"));
     expect(await post(company.gate, "hooks/desk", chunked(event(12 * MB)))).toMatchObject(tooLarge("5 MB"));
+  });
+
+  it("that is refused unread leaves the connection fit for the next request", async () => {
+    const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+    const sockets = new Set();
+    for (const [path, status, headers] of [
+      ["tools/whoami", 413, { "transfer-encoding": "chunked" }],
+      ["tools/whoami", 403, { origin: "https://other.example" }],
+      ["admin/import/page", 401, {}],
+      ["nowhere", 404, {}],
+      ["tools/whoami", 413, {}],
+    ]) {
+      const sent = request(`${company.gate.url}/${path}`, { method: "POST", agent, headers }).end(" ".repeat(2 * MB));
+      const [response] = await once(sent, "response");
+      sockets.add(sent.socket);
+      await text(response);
+      expect(response.statusCode).toBe(status);
+    }
+    agent.destroy();
+    expect(sockets.size).toBe(1);
   });
 
   it("that is all nesting gets an answer on every route", async () => {
