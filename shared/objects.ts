@@ -5,7 +5,7 @@ import { log } from "./log.ts";
 const OBJECT_TIMEOUT_MS = 10_000;
 
 /**
- * Calls a Durable Object, which has no time-out of its own. If `ask` fails or hangs, the caller is told `consequence`,
+ * Calls a Durable Object or KV, which have no time-out. If `ask` fails or hangs, the caller is told `consequence`,
  * and nothing goes ahead without the object.
  */
 export async function askObject<Result>(consequence: string, ask: () => Promise<Result>): Promise<Result> {

@@ -1,6 +1,7 @@
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import type { CookieOptions } from "hono/utils/cookie";
 import type { AppContext } from "../pipeline/app.ts";
+import { signInsOf } from "../services/stores.ts";
 import { issuePass, LIFETIME_SECONDS, type Pass, readPass } from "./passes.ts";
 
 const NAME = "askgate_console";
@@ -12,13 +13,13 @@ export async function giveCookie(c: AppContext, keyReference: string): Promise<v
 export async function readCookie(c: AppContext): Promise<Pass | undefined> {
   const token = getCookie(c, NAME);
   const pass = token === undefined ? undefined : await readPass("cookie", token, c.env);
-  return pass && (await c.env.OAUTH_KV.get(signedOut(pass))) === null ? pass : undefined;
+  return pass && (await signInsOf(c.env).get(signedOut(pass))) === null ? pass : undefined;
 }
 
 /** Ends any copy of the cookie too. */
 export async function endCookie(c: AppContext, pass: Pass): Promise<void> {
   deleteCookie(c, NAME, flags(c));
-  await c.env.OAUTH_KV.put(signedOut(pass), "1", { expirationTtl: LIFETIME_SECONDS.cookie });
+  await signInsOf(c.env).put(signedOut(pass), "1", { expirationTtl: LIFETIME_SECONDS.cookie });
 }
 
 /** `Strict` would withhold it after a sign-in link that was followed from another site. */

@@ -1,4 +1,5 @@
 import type { CountersOf } from "../../shared/access/counters.ts";
+import { askObject } from "../../shared/objects.ts";
 import { type Connection, connect, openStore, type Store } from "../../shared/store/database.ts";
 import type { Env } from "../env.ts";
 
@@ -13,4 +14,22 @@ export function dataDatabaseOf(env: Env): Connection {
 
 export function countersOf(env: Env): CountersOf {
   return (account) => env.QUOTA.getByName(account);
+}
+
+export interface SignIns {
+  get(key: string, options?: { type: "json" }): Promise<unknown>;
+  put: KVNamespace["put"];
+  list(options: KVNamespaceListOptions): Promise<unknown>;
+  delete: KVNamespace["delete"];
+}
+
+/** Workers KV, whose outage is `unavailable`: a client must not take it for a bad token. */
+export function signInsOf({ OAUTH_KV: kv }: Env): SignIns {
+  const ask = <Result>(call: () => Promise<Result>): Promise<Result> => askObject("Sign-ins cannot be checked", call);
+  return {
+    get: (key, options) => ask<unknown>(() => (options ? kv.get(key, options) : kv.get(key))),
+    put: (...write) => ask(() => kv.put(...write)),
+    list: (options) => ask(() => kv.list(options)),
+    delete: (key) => ask(() => kv.delete(key)),
+  };
 }

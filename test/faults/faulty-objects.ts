@@ -20,11 +20,11 @@ const WRAPPER = `
       const { binding, fault, name } = JSON.parse(request.headers.get("x-object-fault") ?? "{}");
       const broken = new Proxy({}, { get: () => objectFaults[fault] });
       const getByName = (wanted) => (wanted.includes(name) ? broken : env[binding].getByName(wanted));
-      return WORKER.fetch(request, binding ? { ...env, [binding]: { getByName } } : env, context);
+      return WORKER.fetch(request, binding ? { ...env, [binding]: binding === "OAUTH_KV" ? broken : { getByName } } : env, context);
     },
   };`;
 
-/** A copy of the built Worker whose entry point can swap a Durable Object binding for a broken one. */
+/** A copy of the built Worker whose entry point can swap a Durable Object or KV binding for a broken one. */
 export async function bundleWithFaultyObjects(bundleDir: string): Promise<string> {
   const folder = await mkdtemp(join(tmpdir(), "askgate-faulty-"));
   await cp(bundleDir, folder, { recursive: true });

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "v
 import { sha256 } from "../../shared/crypto.ts";
 import type { Json } from "../support/caller.ts";
 import { bagOfWords } from "../support/scripted-provider.ts";
-import { type Company, callsOf, configuration, startCompany } from "./company.ts";
+import { type Company, callsOf, configuration, post, startCompany } from "./company.ts";
 import { type Fault, type FaultProxy, startFaultProxy } from "./fault-proxy.ts";
 import { bundleWithFaultyObjects, objectFault } from "./faulty-objects.ts";
 import { llamaCpp, outOfCredit, refusal, soundAnswers } from "./providers.ts";
@@ -178,6 +178,25 @@ describe("a Durable Object", () => {
     expect(await company.deliver(event, objectFault("WEBHOOK_WORKER", "down"))).toEqual(unavailable("send it again"));
     expect(await company.gate.store("SELECT FROM askgate.webhook_events WHERE text = 'stranded'")).toEqual([]);
   });
+});
+
+it("a guest list that is down lets no flood through, and holds up no admin's change", async () => {
+  const from = { "cf-connecting-ip": "203.0.113.9" };
+  const guess = (headers = {}) => company.call(`agk_${"x".repeat(43)}`, "whoami", {}, { ...from, ...headers });
+  await vi.waitUntil(
+    async () => (await Promise.all(Array.from({ length: 20 }, () => guess())))[0].http === 429,
+    PATIENTLY,
+  );
+  const down = objectFault("GUEST_LIST", "down");
+  expect(await guess(down)).toEqual(unavailable("Callers"));
+  const asAdmin = { authorization: `Bearer ${company.gate.adminKey}`, ...down };
+  expect((await post(company.gate, "admin/keys", '{"principal": "okta:late"}', asAdmin)).http).toBe(200);
+});
+
+it("KV that is down is no reason for a client to drop its token", async () => {
+  const token = `key_${"0".repeat(16)}:grant:secret`;
+  expect(await company.call(token, "whoami", {}, objectFault("OAUTH_KV", "down"))).toEqual(unavailable("Sign-ins"));
+  expect((await company.call(token, "whoami")).http).toBe(401);
 });
 
 describe("the provider", () => {

@@ -4,6 +4,7 @@ import { log } from "../../../shared/log.ts";
 import { shortened } from "../../../shared/size.ts";
 import type { Env } from "../../env.ts";
 import { isSecure } from "../../pipeline/origin.ts";
+import { signInsOf } from "../../services/stores.ts";
 import { resourcesCovering, spellings } from "../resources.ts";
 import { GrantStorage } from "./storage.ts";
 
@@ -25,7 +26,7 @@ export interface LibraryEnv {
 }
 
 export function storageOf(env: Env): GrantStorage {
-  if (env.ASKGATE_SECRET) return new GrantStorage(env.OAUTH_KV, env.ASKGATE_SECRET);
+  if (env.ASKGATE_SECRET) return new GrantStorage(signInsOf(env), env.ASKGATE_SECRET);
   throw new GateError("disabled", "Signing in needs the ASKGATE_SECRET setting. Ask the operator to set it.");
 }
 

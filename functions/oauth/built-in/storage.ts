@@ -1,4 +1,5 @@
 import { decrypt, encrypt } from "../../../shared/crypto.ts";
+import type { SignIns } from "../../services/stores.ts";
 
 const CLIENT = "client:";
 const OWNER = "oauth client";
@@ -18,11 +19,11 @@ const KEPT = [
  * wait for a valid key. A registration is never written: its client id is the record, encrypted (RFC 7591, A.5.2).
  */
 export class GrantStorage {
-  readonly #kv: KVNamespace;
+  readonly #kv: SignIns;
   readonly #secret: string;
   #held: Parameters<KVNamespace["put"]>[] | undefined = [];
 
-  constructor(kv: KVNamespace, secret: string) {
+  constructor(kv: SignIns, secret: string) {
     this.#kv = kv;
     this.#secret = secret;
   }
@@ -44,7 +45,7 @@ export class GrantStorage {
     if (!key.startsWith(CLIENT)) {
       // KV throws on a key this long, and these are made of what a stranger sent.
       if (new Blob([key]).size > 512) return null;
-      return options ? this.#kv.get(key, options) : this.#kv.get(key);
+      return this.#kv.get(key, options);
     }
     const clientId = key.slice(CLIENT.length);
     const record = await decrypt(this.#secret, OWNER, clientId).catch(() => undefined);
