@@ -1,16 +1,9 @@
+import { WORKER_SETTINGS } from "../shared/settings.ts";
+
 export type Settings = Record<string, string>;
 
-const WORKER_SETTING = /^((DATA_)?DATABASE_URL|OPENAI_(API_KEY|BASE_URL)|SCHEMAGATE_MCP_SEMANTIC|ASKGATE_.+)$/;
-
-/** What the commands, the local models and the tests read. */
-const LOCAL_SETTING = /^ASKGATE_(URL|KEY|MODEL_CACHE|LOCAL_JUDGE|DATASETS|TEST_.+|BENCH_.+)$/;
-
-export function isKnownSetting(name: string): boolean {
-  return WORKER_SETTING.test(name);
-}
-
 export function isForWorker(name: string): boolean {
-  return isKnownSetting(name) && !LOCAL_SETTING.test(name);
+  return WORKER_SETTINGS.some((setting) => setting === name);
 }
 
 /** An empty value counts as none. */

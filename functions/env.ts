@@ -1,27 +1,10 @@
 import type { Quota } from "../shared/access/quota-object.ts";
+import type { WorkerSettings } from "../shared/settings.ts";
 import type { BacklogWorker } from "./background/backlog-worker.ts";
 import type { GuestList } from "./floods/guest-list.ts";
 
-/** The Worker's settings and bindings. docs/configuration.md explains each setting. */
-export interface Env {
-  DATABASE_URL?: string;
-  DATA_DATABASE_URL?: string;
-  OPENAI_API_KEY?: string;
-  OPENAI_BASE_URL?: string;
-  ASKGATE_EMBED_MODEL?: string;
-  ASKGATE_CHAT_MODEL?: string;
-  ASKGATE_SEMANTIC?: string;
-  SCHEMAGATE_MCP_SEMANTIC?: string;
-  ASKGATE_ADMIN_KEY?: string;
-  ASKGATE_SECRET?: string;
-  ASKGATE_NEON_ENDPOINT?: string;
-  ASKGATE_ALLOWED_ORIGINS?: string;
-  ASKGATE_OAUTH_ISSUER?: string;
-  ASKGATE_OAUTH_AUDIENCE?: string;
-  ASKGATE_OAUTH_JWKS_URL?: string;
-  ASKGATE_OAUTH_PREFIX?: string;
-  ASKGATE_OAUTH_ROLES_CLAIM?: string;
-  ASKGATE_OAUTH_SCOPES?: string;
+/** The Worker's settings and bindings. */
+export interface Env extends WorkerSettings {
   OAUTH_KV: KVNamespace;
   QUOTA: DurableObjectNamespace<Quota>;
   GUEST_LIST: DurableObjectNamespace<GuestList>;

@@ -1,10 +1,9 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { parseEnv } from "node:util";
+import { parse } from "dotenv";
 import { shellWord } from "../../shared/shell.ts";
 import { writePrivateFile } from "../private-file.ts";
-import type { Settings } from "../settings.ts";
 
 /* Cloudflare never shows a secret again, so the first admin key is kept in a file that a shell can read in. */
 
@@ -15,7 +14,7 @@ export function keyFileOf(name: string, namespaceId: string): string {
 }
 
 export function readKey(file: string): string | undefined {
-  return existsSync(file) ? (parseEnv(readFileSync(file, "utf8")) as Settings).ASKGATE_KEY : undefined;
+  return existsSync(file) ? parse(readFileSync(file, "utf8")).ASKGATE_KEY : undefined;
 }
 
 export function saveKey(file: string, key: string, url?: string): void {

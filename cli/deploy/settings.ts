@@ -1,9 +1,14 @@
-import { parseEnv } from "node:util";
+import { parse } from "dotenv";
 import { guessableSecrets } from "../../shared/doctor/secrets.ts";
+import { GateError } from "../../shared/errors.ts";
+import { WORKER_SETTINGS } from "../../shared/settings.ts";
 import { isPostgresUrl } from "../../shared/store/database.ts";
+import { didYouMean } from "../../shared/suggest.ts";
 import { warn } from "../output.ts";
-import { isForWorker, isKnownSetting, type Settings, settingsWhere } from "../settings.ts";
+import { isForWorker, type Settings, settingsWhere } from "../settings.ts";
 import { readTextFile } from "../text-file.ts";
+
+const forCloudflare = (name: string): boolean => name.startsWith("CLOUDFLARE_");
 
 export interface GivenSettings {
   worker: Settings;
@@ -15,19 +20,32 @@ export interface GivenSettings {
 
 /** The file outranks the environment. An empty value counts as none. */
 export async function readSettings(file: string | undefined): Promise<GivenSettings> {
-  const inFile = file === undefined ? {} : (parseEnv(await readTextFile(file)) as Settings);
-  const forCloudflare = (name: string): boolean => name.startsWith("CLOUDFLARE_");
-  const unknown = Object.keys(inFile).filter((name) => !isKnownSetting(name) && !forCloudflare(name));
-  // A line without `=` is read as part of the next name, and may be a secret.
-  const shown = unknown.map((name) => (/^[A-Z][A-Z_]*$/.test(name) ? name : "a line that is not NAME=value"));
-  if (shown.length > 0) warn(`Ignored in ${file}: ${shown.join(", ")}.`);
-
+  const inFile = file === undefined ? {} : await readSettingsFile(file);
   const worker = settingsWhere({ ...process.env, ...inFile }, isForWorker);
   return {
     worker,
     fromEnvironment: Object.keys(worker).filter((name) => !(name in inFile)),
     cloudflare: settingsWhere(inFile, forCloudflare),
   };
+}
+
+/** No message repeats a value, nor a line that may be one. */
+async function readSettingsFile(file: string): Promise<Settings> {
+  const text = await readTextFile(file);
+  // A shell keeps such a `#`, and dotenv takes it for a comment.
+  const [, cut] = /^\s*(?:export\s+)?(\w+) *= *[^\s"'`#]+#/m.exec(text) ?? [];
+  if (cut) throw new GateError("invalid_input", `In ${file}, the value of ${cut} holds a #. Put it in quotes.`);
+
+  const settings = parse(text);
+  const isSettingOrComment = (line: string): boolean => /^\s*(#|$)/.test(line) || Object.keys(parse(line)).length > 0;
+  for (const [index, line] of text.split("\n").entries()) {
+    if (!isSettingOrComment(line)) warn(`Ignored in ${file}: line ${index + 1}, which is not NAME=value.`);
+  }
+  for (const name of Object.keys(settings).filter((given) => !isForWorker(given) && !forCloudflare(given))) {
+    const shown = /^[A-Z][A-Z_]*$/.test(name) ? name : "a name that is no setting";
+    warn(`Ignored in ${file}: ${shown}.${didYouMean(name, WORKER_SETTINGS)}`);
+  }
+  return settings;
 }
 
 /** What rules a deployment out. No message repeats a value. */

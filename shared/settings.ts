@@ -1,0 +1,23 @@
+/** Every setting that the Worker reads. docs/configuration.md explains each. */
+export const WORKER_SETTINGS = [
+  "DATABASE_URL",
+  "DATA_DATABASE_URL",
+  "OPENAI_API_KEY",
+  "OPENAI_BASE_URL",
+  "ASKGATE_EMBED_MODEL",
+  "ASKGATE_CHAT_MODEL",
+  "ASKGATE_SEMANTIC",
+  "SCHEMAGATE_MCP_SEMANTIC",
+  "ASKGATE_ADMIN_KEY",
+  "ASKGATE_SECRET",
+  "ASKGATE_NEON_ENDPOINT",
+  "ASKGATE_ALLOWED_ORIGINS",
+  "ASKGATE_OAUTH_ISSUER",
+  "ASKGATE_OAUTH_AUDIENCE",
+  "ASKGATE_OAUTH_JWKS_URL",
+  "ASKGATE_OAUTH_PREFIX",
+  "ASKGATE_OAUTH_ROLES_CLAIM",
+  "ASKGATE_OAUTH_SCOPES",
+] as const;
+
+export type WorkerSettings = Partial<Record<(typeof WORKER_SETTINGS)[number], string>>;
