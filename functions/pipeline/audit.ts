@@ -3,6 +3,7 @@ import type { Caller } from "../../shared/access/caller.ts";
 import type { TokenMeter } from "../../shared/access/quota.ts";
 import { type Call, INDEXING, recordCall } from "../../shared/audit/record.ts";
 import type { Store } from "../../shared/store/database.ts";
+import { sleep } from "../../shared/time.ts";
 import { reportFailure } from "./failures.ts";
 import { currentRequestId } from "./request-id.ts";
 import type { Session } from "./session.ts";
@@ -17,7 +18,9 @@ export interface AuditedCall extends Pick<Call, "action" | "outcome" | "actingAs
 export function audit(session: Session, { startedAt, ...call }: AuditedCall): void {
   const { requestId, credential, store } = session;
   const { principal, keyId, roles } = credential;
-  session.defer(recordCall(store, { requestId, principal, keyId, roles, durationMs: Date.now() - startedAt, ...call }));
+  const record = { requestId, principal, keyId, roles, durationMs: Date.now() - startedAt, ...call };
+  // Even building the statement would hold the reply up.
+  session.defer(sleep(0).then(() => recordCall(store, record)));
 }
 
 interface Spend extends Pick<AuditedCall, "action" | "outcome" | "startedAt"> {

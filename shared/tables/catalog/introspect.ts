@@ -13,9 +13,8 @@ const USER_RELATION = `c.oid >= ${FIRST_USER_OID} AND c.relpersistence <> 't' AN
 const versions = (table: string, id: string, filter = `${id} >= ${FIRST_USER_OID}`): string =>
   `(SELECT sum(hashtextextended(xmin::text, ${id}::int8)) FROM pg_catalog.${table} WHERE ${filter})`;
 
-/** The bound spares reading the rows of what Postgres ships. */
-const ofRelations = (column: string): string =>
-  `${column} >= ${FIRST_USER_OID} AND ${column} IN (SELECT oid FROM relations)`;
+/** One index scan, which is quicker to plan and to run than a join. */
+const ofRelations = (column: string): string => `${column} = ANY (ARRAY(SELECT oid FROM relations))`;
 
 /**
  * Cheap enough to ride with every query. Relations go by content, since TRUNCATE and REFRESH also touch their rows,
