@@ -2,7 +2,7 @@ import { sql } from "drizzle-orm";
 import { LIMITS } from "../limits.ts";
 import type { Leg } from "../search/fusion.ts";
 import { type SearchEngine, type SearchRequest, search } from "../search/search.ts";
-import { takeWithin } from "../size.ts";
+import { jsonBytes, takeWithin } from "../size.ts";
 import { docsPages, docsPassages } from "../store/schema/docs.ts";
 import { contentOf, linkTo, type PageHead, type Passage } from "./page.ts";
 import { BEST_FIRST, rankHits } from "./ranking.ts";
@@ -52,7 +52,7 @@ export async function searchPassages(engine: SearchEngine, asked: DocsQuery): Pr
   );
 
   const whole = rows.map((hit) => resultOf(hit, legs, note));
-  if (takeWithin(whole, LIMITS.resultBytes).length === whole.length) return whole;
+  if (jsonBytes(whole) <= LIMITS.resultBytes) return whole;
   const cutNote = [note, "The list was cut to fit the size limit. Narrow the query for the rest."].filter(Boolean);
   return takeWithin(
     rows.map((hit) => resultOf(hit, legs, cutNote.join(" "))),

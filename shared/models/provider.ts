@@ -1,6 +1,7 @@
 import type OpenAI from "openai";
 import { isRecord } from "../json.ts";
 import { log } from "../log.ts";
+import { rememberingLast } from "../remember-last.ts";
 import { sleep } from "../time.ts";
 import {
   type CalledModel,
@@ -32,6 +33,12 @@ export function reportedTokens(reported: unknown, estimate: number): number {
   return typeof reported === "number" && Number.isSafeInteger(reported) && reported > 0 ? reported : estimate;
 }
 
+/** The SDK's own retries would repeat billing errors, and sleep past the deadline. */
+const clientFor = rememberingLast(
+  (Client: typeof OpenAI, baseURL: string | undefined, apiKey: string) =>
+    new Client({ baseURL, apiKey, maxRetries: 0 }),
+);
+
 /** Before each retry, unless the provider names a wait of its own. */
 const RETRY_WAITS_MS = [400, 800];
 /** A retry with less time than this would only turn a clear failure into a time-out. */
@@ -56,8 +63,7 @@ export async function callProvider<Result>(
 ): Promise<Result> {
   // Loaded on first use, so that a cold request without a model call does not pay for it.
   const { default: Client, APIError } = await import("openai");
-  // The SDK's own retries would repeat billing errors, and sleep past the deadline.
-  const client = new Client({ baseURL: provider.baseUrl, apiKey: provider.apiKey ?? "unused", maxRetries: 0 });
+  const client = clientFor(Client, provider.baseUrl, provider.apiKey ?? "unused");
   const signal = AbortSignal.timeout(Math.max(0, Math.ceil(deadline - Date.now())));
 
   for (let retries = 0; ; retries++) {

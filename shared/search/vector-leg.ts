@@ -36,16 +36,17 @@ export function comparableWith({ model, values }: QueryVector): SQL {
 
 /** The nearest `depth` entries as `(entry_id, distance)`, by cosine. It reads `corpus`. */
 export function vectorLeg(vector: QueryVector, depth: number): SQL {
-  const values = JSON.stringify(vector.values);
+  const asked = sql`asked AS MATERIALIZED (SELECT ${JSON.stringify(vector.values)}::vector AS direction)`;
   const nearest = (type: string, when: SQL): SQL => sql`(
-    SELECT entry_id, embedding::${sql.raw(type)} <=> ${values}::${sql.raw(type)} AS distance
+    SELECT entry_id, embedding::${sql.raw(type)} <=> (SELECT direction::${sql.raw(type)} FROM asked) AS distance
     FROM ${searchVectors} WHERE ${when} AND ${comparableWith(vector)}
     ORDER BY distance LIMIT ${depth})`;
   const indexedAs = INDEXED_AS[vector.values.length];
-  if (!indexedAs) return nearest("vector", sql`true`);
+  if (!indexedAs) return sql`WITH ${asked} SELECT * FROM ${nearest("vector", sql`true`)} scanned`;
   // The graph is shared, so its walk can give up among other corpora. The scan then makes sure of a full list.
   return sql`
-    WITH approximate AS MATERIALIZED ${nearest(indexedAs, sql`(SELECT entries > ${MOST_ENTRIES_SCANNED} FROM corpus)`)},
+    WITH ${asked},
+    approximate AS MATERIALIZED ${nearest(indexedAs, sql`(SELECT entries > ${MOST_ENTRIES_SCANNED} FROM corpus)`)},
     walk AS (SELECT count(*) = ${depth} AS filled FROM approximate)
     SELECT * FROM approximate WHERE (SELECT filled FROM walk)
     UNION ALL ${nearest("vector", sql`(SELECT NOT filled FROM walk)`)}`;
