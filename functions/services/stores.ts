@@ -1,19 +1,15 @@
 import type { CountersOf } from "../../shared/access/counters.ts";
 import { askObject } from "../../shared/objects.ts";
-import { rememberingLast } from "../../shared/remember-last.ts";
 import { type Connection, connect, openStore, type Store } from "../../shared/store/database.ts";
 import type { Env } from "../env.ts";
 
-const store = rememberingLast(openStore);
-const dataDatabase = rememberingLast(connect);
-
 export function storeOf(env: Env): Store {
-  return store(env.DATABASE_URL, env.ASKGATE_NEON_ENDPOINT);
+  return openStore(env.DATABASE_URL, env.ASKGATE_NEON_ENDPOINT);
 }
 
 /** The operator's tables. Throws `disabled` where there are none. */
 export function dataDatabaseOf(env: Env): Connection {
-  return dataDatabase("DATA_DATABASE_URL", env.DATA_DATABASE_URL, env.ASKGATE_NEON_ENDPOINT);
+  return connect("DATA_DATABASE_URL", env.DATA_DATABASE_URL, env.ASKGATE_NEON_ENDPOINT);
 }
 
 export function countersOf(env: Env): CountersOf {

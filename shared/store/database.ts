@@ -2,6 +2,7 @@ import { NeonDbError, type NeonQueryFunction, neon, neonConfig } from "@neondata
 import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { drizzle, type NeonHttpDatabase } from "drizzle-orm/neon-http";
 import { GateError } from "../errors.ts";
+import { rememberingLast } from "../remember-last.ts";
 import { fetchFromNeon } from "./transport.ts";
 
 export type Connection = NeonQueryFunction<false, false>;
@@ -9,14 +10,23 @@ export type Store = NeonHttpDatabase;
 
 neonConfig.fetchFunction = fetchFromNeon;
 
+const clientFor = rememberingLast(newClient);
+const storeFor = rememberingLast((url: string | undefined) =>
+  drizzle({ client: newClient("DATABASE_URL", url), casing: "snake_case" }),
+);
+
 /** Makes no request. `endpoint` answers Neon's HTTP protocol in Neon's place, and holds for the whole isolate. */
 export function connect(setting: string, url: string | undefined, endpoint: string | undefined): Connection {
+  if (endpoint) neonConfig.fetchEndpoint = endpoint;
+  return clientFor(setting, url);
+}
+
+function newClient(setting: string, url: string | undefined): Connection {
   if (!url) throw new GateError("disabled", `${setting} is not set. Ask the operator to set it.`);
   // The driver finds out only at the first query, and its message then repeats the URL, password included.
   if (!isPostgresUrl(url)) {
     throw new GateError("disabled", `${setting} is not a Postgres URL with a user, a host and a database.`);
   }
-  if (endpoint) neonConfig.fetchEndpoint = endpoint;
   return neon(url, { disableWarningInBrowsers: true });
 }
 
@@ -29,7 +39,8 @@ export function isPostgresUrl(url: string): boolean {
 }
 
 export function openStore(url: string | undefined, endpoint: string | undefined): Store {
-  return drizzle({ client: connect("DATABASE_URL", url, endpoint), casing: "snake_case" });
+  if (endpoint) neonConfig.fetchEndpoint = endpoint;
+  return storeFor(url);
 }
 
 /** Runs the statements as one transaction, in one wait, and gives each one's rows. */
