@@ -87,5 +87,6 @@ export async function fillSample(target: Target): Promise<SampleKey[]> {
   const proposal = JSON.parse(await readFile(join(FOLDER, "memory/proposal.json"), "utf8"));
   await callOverMcp({ ...target, key: keys[0]?.key }, "remember", proposal);
   await sendTrial(target, "helpdesk", await readFile(join(FOLDER, "tickets/doubtful-event.json"), "utf8"));
+  await finishEmbedding(target);
   return keys;
 }
