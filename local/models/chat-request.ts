@@ -28,8 +28,9 @@ export function judgeRequest(request: z.output<typeof chatRequest>): JudgeReques
     tryJson(request.messages.findLast(({ role }) => role === "user")?.content ?? ""),
   ).data;
   if (asked) {
-    if (asked.task !== "classify") {
-      checkLength("question", asked.task === "filter" ? asked.criterion : asked.question, MAX_PROMPT_CHARACTERS);
+    for (const one of asked.task === "several" ? asked.questions : [asked]) {
+      if ("criterion" in one) checkLength("question", one.criterion, MAX_PROMPT_CHARACTERS);
+      if ("question" in one) checkLength("question", one.question, MAX_PROMPT_CHARACTERS);
     }
     checkLength("request", conversation, MAX_READING_CHARACTERS);
     return { conversation, asked };

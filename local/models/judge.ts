@@ -8,6 +8,7 @@ import {
   confirmationPrompt,
   extractPrompt,
   filterPrompt,
+  type Label,
   LETTERS,
   logOddsToMatch,
   NO_ANSWER,
@@ -57,11 +58,43 @@ class Judge {
     };
   }
 
-  private read(asked: TaskRequest<Task>): Steps<Answer<Task>[]> {
-    if (asked.task === "classify") return this.classify(asked);
-    return asked.task === "filter"
-      ? this.filter(asked.criterion, asked.rows)
-      : this.extract(asked.question, asked.rows);
+  private async *read(asked: TaskRequest<Task>): Steps<Answer<Task>[]> {
+    switch (asked.task) {
+      case "filter":
+        return yield* this.filter(asked.criterion, asked.rows);
+      case "score":
+        return yield* this.score(asked.criterion, asked.rows);
+      case "extract":
+        return yield* this.extract(asked.question, asked.rows);
+      case "classify":
+        return yield* this.classify(asked);
+      case "several":
+        return yield* this.several(asked);
+      case "name":
+        // The model is too small to name a theme, so the caller names it from its words.
+        return asked.rows.map(({ id }) => ({ id, name: null }));
+    }
+  }
+
+  private async *several({ questions, rows }: TaskRequest<"several">): Steps<Answer<"several">[]> {
+    const answers = rows.map(({ id }): Answer<"several"> => ({ id }));
+    for (const { key, ...question } of questions) {
+      for (const [row, { id, ...answer }] of (yield* this.read({ ...question, rows })).entries()) {
+        answers[row] = { ...answers[row], id, [key]: answer };
+      }
+    }
+    return answers;
+  }
+
+  private async *score(criterion: string, rows: TaskRequest["rows"]): Steps<Answer<"score">[]> {
+    const passages = yield* bestOfEach(
+      rows.map(({ text }) => passagesOf(text)),
+      (texts) => this.matchScores(criterion, texts),
+    );
+    return rows.map(({ id }, row) => ({
+      id,
+      score: 1 / (1 + Math.exp(logOddsToMatch(criterion) - (passages[row]?.score ?? -Infinity))),
+    }));
   }
 
   /** A row matches if any passage of it does. Its quote is the sentence there that matches best. */
@@ -118,16 +151,14 @@ class Judge {
   /** Picks a label by its letter. The model picks one for almost any text, so it is then asked to confirm it. */
   private async *classify({ labels, rows }: TaskRequest<"classify">): Steps<Answer<"classify">[]> {
     const answers: Answer<"classify">[] = [];
-    const letters = LETTERS.map((letter) => this.encode(letter));
     for (const { id, text: whole, likeliest } of rows) {
       const text = cutToLength(whole, CLASSIFIED_CHARACTERS);
-      const hinted = labels.filter(({ name }) => likeliest.includes(name));
-      const offered = (labels.length >= LETTERS.length && hinted.length > 0 ? hinted : labels).slice(
-        0,
-        LETTERS.length - 1,
+      const hinted = labels.filter(({ name }) => likeliest?.includes(name));
+      const choice = yield* this.chooseLabel(
+        text,
+        labels.length >= LETTERS.length && hinted.length > 0 ? hinted : labels,
       );
-      const choice = yield* this.choose(choicePrompt(text, offered), letters.slice(0, offered.length + 1));
-      const label = offered[choice.index];
+      const { label } = choice;
       const check = label && (yield* this.choose(confirmationPrompt(text, label), this.yesOrNo));
       answers.push(
         label && check?.index === 0
@@ -136,6 +167,25 @@ class Judge {
       );
     }
     return answers;
+  }
+
+  /** Labels that do not fit one prompt are offered in groups, and then the groups' winners. */
+  private async *chooseLabel(text: string, labels: Label[]): Steps<{ label: Label | undefined; probability: number }> {
+    const groups = Math.ceil(labels.length / (LETTERS.length - 1));
+    if (groups <= 1) {
+      const letters = LETTERS.slice(0, labels.length + 1).map((letter) => this.encode(letter));
+      const { index, probability } = yield* this.choose(choicePrompt(text, labels), letters);
+      return { label: labels[index], probability };
+    }
+    const winners: Label[] = [];
+    for (let group = 0; group < groups; group++) {
+      const { label } = yield* this.chooseLabel(
+        text,
+        labels.filter((_, index) => index % groups === group),
+      );
+      if (label) winners.push(label);
+    }
+    return yield* this.chooseLabel(text, winners);
   }
 
   private async *choose(prompt: string, options: number[][]): Steps<{ index: number; probability: number }> {

@@ -28,7 +28,7 @@ function asQuestion(wanted: string): string {
   return `What is the ${wanted.replace(/^((extract|find|get|give|return) )?((the|a|an) )?|\.$/gi, "")}?`;
 }
 
-type Label = TaskRequest<"classify">["labels"][number];
+export type Label = TaskRequest<"classify">["labels"][number];
 
 /** One for each label that is offered, and one for none of them. */
 export const LETTERS = [..."ABCDEFGHI"];

@@ -118,7 +118,7 @@ async function askOnce(
     throw new GateError("timeout", "The chat model did not get through the texts in time. Send fewer at once.");
   }
   const rows = withRowIds(batch.map(rowOf));
-  const names = [...new Set([...rows.flatMap(({ likeliest }) => likeliest), ...descriptions.keys()])]
+  const names = [...new Set([...rows.flatMap(({ likeliest = [] }) => likeliest), ...descriptions.keys()])]
     .slice(0, MAX_LABELS_SHOWN)
     .sort();
   const labels = names.map((name) => ({ name, description: descriptions.get(name) || undefined }));

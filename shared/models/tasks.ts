@@ -7,21 +7,42 @@ import * as z from "zod";
  */
 
 const row = z.object({ id: z.string(), text: z.string() });
+const rows = z.array(row);
 
 const rowToLabel = row.extend({
   /** The labels that its examples suggest, best first. */
-  likeliest: z.array(z.string()),
-  examples: z.array(z.object({ text: z.string(), label: z.string() })),
+  likeliest: z.array(z.string()).optional(),
+  examples: z.array(z.object({ text: z.string(), label: z.string() })).optional(),
 });
 
+const filter = z.object({ task: z.literal("filter"), criterion: z.string() });
+const score = z.object({ task: z.literal("score"), criterion: z.string() });
+const extract = z.object({
+  task: z.literal("extract"),
+  question: z.string(),
+  /** What the answer should state. It is still copied from the text as it stands, and the caller parses it. */
+  type: z.enum(["number", "date"]).optional(),
+});
+const classify = z.object({
+  task: z.literal("classify"),
+  labels: z.array(z.object({ name: z.string(), description: z.string().optional() })),
+});
+
+const question = z.discriminatedUnion("task", [filter, score, extract, classify]);
+/** One question, without its rows. */
+export type Question = z.infer<typeof question>;
+
+/** Names a question's answer, beside the row's id. */
+const key = z.string().refine((name) => name !== "id");
+
 export const taskRequest = z.discriminatedUnion("task", [
-  z.object({ task: z.literal("filter"), criterion: z.string(), rows: z.array(row) }),
-  z.object({ task: z.literal("extract"), question: z.string(), rows: z.array(row) }),
-  z.object({
-    task: z.literal("classify"),
-    labels: z.array(z.object({ name: z.string(), description: z.string().optional() })),
-    rows: z.array(rowToLabel),
-  }),
+  filter.extend({ rows }),
+  score.extend({ rows }),
+  extract.extend({ rows }),
+  classify.extend({ rows: z.array(rowToLabel) }),
+  z.object({ task: z.literal("several"), questions: z.array(question.and(z.object({ key }))), rows }),
+  /** Each row holds sample texts of one theme. */
+  z.object({ task: z.literal("name"), rows }),
 ]);
 type AnyTaskRequest = z.infer<typeof taskRequest>;
 export type Task = AnyTaskRequest["task"];
@@ -50,7 +71,12 @@ const quote = z.string().nullable();
 /** One row's answer, for each task. A reply is `{answers: [...]}`. */
 export const answerSchemas = {
   filter: z.object({ id: z.string(), quote, match: z.boolean() }),
+  /** From 0 to 1, where above 0.5 the filter would match. */
+  score: z.object({ id: z.string(), score: z.number() }),
   extract: z.object({ id: z.string(), quote, answer: z.string().nullable() }),
   classify: z.object({ id: z.string(), label: z.string().nullable(), confidence: z.number() }),
+  /** Under each question's key is its task's answer, without the id. */
+  several: z.looseObject({ id: z.string() }),
+  name: z.object({ id: z.string(), name: z.string().nullable() }),
 };
 export type Answer<Of extends Task> = z.infer<(typeof answerSchemas)[Of]>;

@@ -85,6 +85,37 @@ describe.skipIf(!judge)("the judge", () => {
     ]);
   });
 
+  test("answers several questions about each row, under their keys", async () => {
+    const criterion = "the customer wants a refund";
+    const rows = rowsOf(["Please give me my money back for order 4417.", "How do I change my address?"]);
+    const questions = [
+      { key: "a", task: "filter" as const, criterion },
+      { key: "b", task: "score" as const, criterion },
+      { key: "c", task: "extract" as const, question: "order number", type: "number" as const },
+    ];
+    const [yes, no] = await provider.answers({ task: "several", questions, rows });
+    expect(yes).toMatchObject({ id: "r0", a: { match: true }, c: { answer: "4417" } });
+    expect(no).toEqual({
+      id: "r1",
+      a: { match: false, quote: null },
+      b: { score: expect.any(Number) },
+      c: { answer: null, quote: null },
+    });
+    expect(yes.b.score).toBeGreaterThan(0.5);
+    expect(no.b.score).toBeLessThan(0.5);
+  });
+
+  test("finds the right label at the end of a long list, without hints", async () => {
+    const names = "sport music politics travel cooking films science health cars gardening banking weather".split(" ");
+    const rows = rowsOf(["Heavy rain and strong winds are forecast for tomorrow."]);
+    const answers = await provider.answers({ task: "classify", labels: names.map((name) => ({ name })), rows });
+    expect(answers).toMatchObject([{ id: "r0", label: "weather" }]);
+  });
+
+  test("leaves a theme unnamed", async () => {
+    expect(await provider.answers({ task: "name", rows: rowsOf(["Late parcel"]) })).toEqual([{ id: "r0", name: null }]);
+  });
+
   test("counts the criterion's tokens once, not once a row", async () => {
     const rows = rowsOf(["One.", "Two.", "Three."]);
     const tokens = async (criterion: string) =>
