@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { scifactQuestions } from "../bench/docs/collections.ts";
 import { cachedEmbedder } from "../bench/docs/vectors.ts";
-import { randomFrom } from "../bench/support/random.ts";
 import { printHead, printRow } from "../bench/support/report.ts";
 import { readTextRows } from "../cli/classify/text-rows.ts";
 import { describingText } from "../shared/classify/classifier.ts";
@@ -15,7 +14,8 @@ import {
   WEIGHTS,
   type Weights,
 } from "../shared/classify/regression.ts";
-import { dot } from "../shared/classify/vectors.ts";
+import { dot } from "../shared/core/dot.ts";
+import { randomFrom } from "../shared/core/random.ts";
 import { USUAL_BM25 } from "../shared/search/keyword-leg.ts";
 import { documentTerms, type IndexedTerms, queryTerms } from "../shared/search/tokenize.ts";
 import { dataset } from "../test/support/optional.ts";

@@ -1,5 +1,6 @@
+import { type Random, randomFrom } from "../../shared/core/random.ts";
 import { SCRIPTED_DIMENSIONS } from "../../test/support/scripted-provider.ts";
-import { type Random, randomFrom, word, zipf } from "../support/random.ts";
+import { word, zipf } from "../support/random.ts";
 
 /*
  * A made-up manual of any size: passages on pages, pages on topics, topics in subjects. A longer manual has more pages

@@ -1,6 +1,7 @@
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { randomFrom, word, zipf } from "./random.ts";
+import { randomFrom } from "../../shared/core/random.ts";
+import { word, zipf } from "./random.ts";
 
 const WORDS = 30_000;
 

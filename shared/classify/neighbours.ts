@@ -1,4 +1,5 @@
 import { sql } from "drizzle-orm";
+import { dot } from "../core/dot.ts";
 import type { Store } from "../db/database.ts";
 import { type Embedder, MAX_TEXTS_PER_CALL } from "../models/embedder.ts";
 import { type NearestRequest, nearestEntries } from "../search/nearest.ts";
@@ -7,7 +8,7 @@ import { type Classifier, descriptionsOf, namespaceOf } from "./classifier.ts";
 import type { Example } from "./examples.ts";
 import type { Neighbour, Point } from "./regression.ts";
 import { type ClassifierState, labelOfHit } from "./state.ts";
-import { compactVector, DIMENSIONS, dot, fromHalfvec } from "./vectors.ts";
+import { compactVector, DIMENSIONS, fromHalfvec } from "./vectors.ts";
 
 /** More were no better. It bounds what a call reads, however many examples there are. */
 export const NEIGHBOURS = 48;

@@ -1,6 +1,6 @@
+import { dot } from "../core/dot.ts";
 import { documentTerms } from "../search/tokenize.ts";
 import type { Guess } from "./classifier.ts";
-import { dot } from "./vectors.ts";
 
 /*
  * Kernel ridge regression, fitted afresh to each text's neighbours. Where a vote counts ten near-copies ten times,

@@ -11,12 +11,6 @@ export function compactVector(values: number[]): Float32Array {
   return Float32Array.from(kept, (value) => value / length);
 }
 
-export function dot(a: Float32Array, b: Float32Array): number {
-  let sum = 0;
-  for (let index = 0; index < a.length; index++) sum += (a[index] as number) * (b[index] as number);
-  return sum;
-}
-
 const HEADER_BYTES = 4;
 /** What a unit of the significand is worth, by sign and exponent. */
 const UNITS = Array.from({ length: 64 }, (_, high) => (high & 32 ? -1 : 1) * 2 ** (Math.max(1, high & 31) - 25));
