@@ -2,6 +2,7 @@ import { migrateStore } from "../../local/database/migrations.ts";
 import { type Wrangler, withHyperdrive, withWrangler } from "../../local/worker/wrangler.ts";
 import { randomToken } from "../../shared/core/crypto.ts";
 import { GateError } from "../../shared/core/errors.ts";
+import { PROVIDERS } from "../../shared/core/settings.ts";
 import { shellWord } from "../../shared/core/shell.ts";
 import { plural } from "../../shared/core/words.ts";
 import type { Diagnosis } from "../../shared/operate/doctor/diagnosis.ts";
@@ -70,7 +71,9 @@ async function publish(wrangler: Wrangler, plan: Plan): Promise<Uploaded> {
   const kept = existing.filter((secret) => !worker[secret] && !unset.includes(secret));
   if (kept.length > 0) warn(`Keeping ${kept.join(", ")}`);
   // A stored key cannot be read, but it goes to the provider all the same.
-  if (kept.includes("OPENAI_API_KEY")) checkSettings({ ...plan, worker: { ...worker, OPENAI_API_KEY: "stored" } });
+  for (const { apiKey } of PROVIDERS) {
+    if (kept.includes(apiKey)) checkSettings({ ...plan, worker: { ...worker, [apiKey]: "stored" } });
+  }
 
   const id = await ensureNamespace(wrangler, namespaceTitle(plan));
   const keyFile = keyFileOf(name, id);

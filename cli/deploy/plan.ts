@@ -32,7 +32,7 @@ export interface DryRun {
 /** Besides the store, which is required. */
 const USUAL_SETTINGS: Record<string, string> = {
   DATA_DATABASE_URL: "there will be no tables",
-  OPENAI_API_KEY: "there will be no models",
+  OPENAI_API_KEY: "search will go by keywords, and a chat model will need a provider of its own",
 };
 
 export function namespaceTitle({ name }: Plan): string {

@@ -1,5 +1,6 @@
 import { join, relative, resolve } from "node:path";
 import { installFolder } from "../../local/paths.ts";
+import { chatProviderIn, hasProvider, MAIN_PROVIDER, type ProviderSettings } from "../../shared/core/settings.ts";
 import { shellWord } from "../../shared/core/shell.ts";
 import { table } from "../io/output.ts";
 import { SERVER_FILE } from "./folder.ts";
@@ -9,15 +10,17 @@ import type { DevServer } from "./server.ts";
 /** What `dev` prints once it is ready. `namedFolder` is the value of --data, which other commands then need too. */
 export function banner({ url, consoleUrl, settings, sample }: DevServer, namedFolder: string | undefined): string {
   const command = [commandName(), ...(namedFolder ? ["--data", shellWord(namedFolder)] : [])].join(" ");
-  const model = (name: string | undefined): string => name ?? "the provider's default";
-  const hasProvider = settings.OPENAI_API_KEY || settings.OPENAI_BASE_URL;
-  const models = `${model(settings.ASKGATE_EMBED_MODEL)} for search, ${model(settings.ASKGATE_CHAT_MODEL)} for judging`;
+  const model = (provider: ProviderSettings, name = "the provider's default"): string =>
+    hasProvider(settings, provider) ? name : "none";
+  const embed = model(MAIN_PROVIDER, settings.ASKGATE_EMBED_MODEL);
+  const chat = model(chatProviderIn(settings), settings.ASKGATE_CHAT_MODEL);
+  const models = embed === "none" && chat === "none" ? "none" : `${embed} for search, ${chat} for judging`;
   const lines = [
     "",
     "askgate is ready. Ctrl-C stops it.",
     "",
     `  MCP endpoint  ${url}/mcp`,
-    `  Models        ${hasProvider ? models : "none"}`,
+    `  Models        ${models}`,
     `  Admin key     in ${join(namedFolder ?? ".askgate", SERVER_FILE)}`,
     "",
     `This link signs in to the console once. \`${command} console\` prints another.`,

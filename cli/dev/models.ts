@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Cleanup } from "../../local/cleanup.ts";
 import { LOCAL_JUDGE, startLocalModels } from "../../local/models/provider.ts";
+import { CHAT_PROVIDER, hasProvider, MAIN_PROVIDER } from "../../shared/core/settings.ts";
 import { warn } from "../io/output.ts";
 import type { Settings } from "../io/settings.ts";
 
@@ -11,15 +12,16 @@ export interface ModelSettings {
   settled: Promise<Settings>;
 }
 
-/** Starts local models, unless `given` names a provider. Returns `given`, plus their address, key and names. */
+/** Starts a local model for each that `given` has no provider for. Returns `given`, plus their address, key and names. */
 export async function startModels(given: Settings, cleanup: Cleanup): Promise<ModelSettings> {
+  const hostedChat = hasProvider(given, CHAT_PROVIDER);
   const embeddings = given.ASKGATE_EMBED_MODEL !== "none";
-  const judge = given.ASKGATE_CHAT_MODEL !== "none";
-  if (given.OPENAI_API_KEY || given.OPENAI_BASE_URL || !(embeddings || judge)) {
+  const judge = given.ASKGATE_CHAT_MODEL !== "none" && !hostedChat;
+  if (hasProvider(given, MAIN_PROVIDER) || !(embeddings || judge)) {
     return { early: Promise.resolve(given), settled: Promise.resolve(given) };
   }
-  for (const name of ["ASKGATE_EMBED_MODEL", "ASKGATE_CHAT_MODEL"]) {
-    if (given[name] && given[name] !== "none") {
+  for (const [name, isLocal] of Object.entries({ ASKGATE_EMBED_MODEL: embeddings, ASKGATE_CHAT_MODEL: judge })) {
+    if (isLocal && given[name]) {
       warn(`${name} needs OPENAI_API_KEY or OPENAI_BASE_URL. Without a provider, the local model is used.`);
     }
   }
@@ -38,7 +40,7 @@ export async function startModels(given: Settings, cleanup: Cleanup): Promise<Mo
     OPENAI_BASE_URL: local.baseUrl,
     OPENAI_API_KEY: secret,
     ASKGATE_EMBED_MODEL: (await local.embedModel) ?? "none",
-    ASKGATE_CHAT_MODEL: (await chatModel) ?? "none",
+    ...(!hostedChat && { ASKGATE_CHAT_MODEL: (await chatModel) ?? "none" }),
   });
   return { early: settings(judge ? LOCAL_JUDGE : null), settled: settings(local.chatModel) };
 }

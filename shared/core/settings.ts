@@ -6,6 +6,8 @@ export const WORKER_SETTINGS = [
   "OPENAI_BASE_URL",
   "ASKGATE_EMBED_MODEL",
   "ASKGATE_CHAT_MODEL",
+  "ASKGATE_CHAT_API_KEY",
+  "ASKGATE_CHAT_BASE_URL",
   "ASKGATE_SEMANTIC",
   "SCHEMAGATE_MCP_SEMANTIC",
   "ASKGATE_ADMIN_KEY",
@@ -21,3 +23,17 @@ export const WORKER_SETTINGS = [
 ] as const;
 
 export type WorkerSettings = Partial<Record<(typeof WORKER_SETTINGS)[number], string>>;
+
+/** The names of the two settings that give a model provider. Either is enough, and neither is used with another's. */
+export const MAIN_PROVIDER = { baseUrl: "OPENAI_BASE_URL", apiKey: "OPENAI_API_KEY" } as const;
+export const CHAT_PROVIDER = { baseUrl: "ASKGATE_CHAT_BASE_URL", apiKey: "ASKGATE_CHAT_API_KEY" } as const;
+export const PROVIDERS = [MAIN_PROVIDER, CHAT_PROVIDER];
+export type ProviderSettings = (typeof PROVIDERS)[number];
+
+export function hasProvider(settings: WorkerSettings, { baseUrl, apiKey }: ProviderSettings): boolean {
+  return Boolean(settings[baseUrl] || settings[apiKey]);
+}
+
+export function chatProviderIn(settings: WorkerSettings): ProviderSettings {
+  return hasProvider(settings, CHAT_PROVIDER) ? CHAT_PROVIDER : MAIN_PROVIDER;
+}

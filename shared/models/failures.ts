@@ -1,4 +1,5 @@
 import { type ErrorCode, GateError } from "../core/errors.ts";
+import { MAIN_PROVIDER, type ProviderSettings } from "../core/settings.ts";
 
 /** Why a model call failed, as far as that decides what to do next. */
 export type ProviderFault =
@@ -37,15 +38,17 @@ export function stopsAllCalls(error: unknown): error is ProviderError {
   return isFault(error, "billing", "key", "model", "busy");
 }
 
-export function unusableReply(): ProviderError {
-  const message = "The model provider's reply made no sense. If that lasts, ask the operator to check OPENAI_BASE_URL.";
+export function unusableReply({ provider }: CalledModel): ProviderError {
+  const { baseUrl } = provider.settings ?? MAIN_PROVIDER;
+  const message = `The model provider's reply made no sense. If that lasts, ask the operator to check ${baseUrl}.`;
   return new ProviderError("nonsense", message, RETRY_AFTER_SECONDS);
 }
 
-/** The model that was called, and the setting that names it. */
+/** The model that was called, and the settings that name it and its provider. */
 export interface CalledModel {
   name: string;
   setting: "ASKGATE_CHAT_MODEL" | "ASKGATE_EMBED_MODEL";
+  provider: { settings?: ProviderSettings };
 }
 
 /** An HTTP error. Without a status, nothing answered. */
@@ -71,10 +74,11 @@ const OPTION = /max_(completion_)?tokens|reasoning_effort|temperature/;
 export function explainRefusal(refusal: ProviderRefusal, model: CalledModel): ProviderError {
   const { status, code, type, param, message, retryAfterMs } = refusal;
   const retryAfter = retryAfterMs === undefined ? RETRY_AFTER_SECONDS : Math.max(1, Math.ceil(retryAfterMs / 1000));
+  const { baseUrl, apiKey } = model.provider.settings ?? MAIN_PROVIDER;
   const kind = `${type} ${code}`;
 
   if (status === undefined) {
-    const advice = "If that lasts, ask the operator to check OPENAI_BASE_URL.";
+    const advice = `If that lasts, ask the operator to check ${baseUrl}.`;
     return new ProviderError("down", `The model provider cannot be reached. ${advice}`, retryAfter);
   }
   // These two codes are the local provider's, whose messages are written for callers.
@@ -88,11 +92,11 @@ export function explainRefusal(refusal: ProviderRefusal, model: CalledModel): Pr
   }
   if (status === 404 || code === "model_not_found" || code === WORKERS_AI.noSuchModel) {
     const cause = `The model provider has no model "${model.name}" for this key.`;
-    return new ProviderError("model", `${cause} Ask the operator to check ${model.setting} and OPENAI_BASE_URL.`);
+    return new ProviderError("model", `${cause} Ask the operator to check ${model.setting} and ${baseUrl}.`);
   }
   if (status === 401 || status === 403 || (status === 400 && BAD_KEY.test(`${message}`))) {
     const cause = `The model provider refused the key (status ${status}).`;
-    return new ProviderError("key", `${cause} Ask the operator to check OPENAI_API_KEY.`);
+    return new ProviderError("key", `${cause} Ask the operator to check ${apiKey}.`);
   }
   if (status === 429) {
     return new ProviderError("busy", `The model provider is limiting calls. Try again in ${retryAfter} s.`, retryAfter);

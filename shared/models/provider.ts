@@ -4,6 +4,7 @@ import { isRecord } from "../core/json.ts";
 import { log } from "../core/log.ts";
 import { memoizeLast } from "../core/memoize.ts";
 import { retryAfterMs } from "../core/retry-after.ts";
+import type { ProviderSettings } from "../core/settings.ts";
 import { DAY_MS, sleep } from "../core/time.ts";
 import {
   type CalledModel,
@@ -18,6 +19,8 @@ import {
 export interface Provider {
   baseUrl: string | undefined;
   apiKey: string | undefined;
+  /** Where those came from, for messages. Unset is the main provider's. */
+  settings?: ProviderSettings;
 }
 
 /** What pays for model calls. */
@@ -35,7 +38,7 @@ export function reportedTokens(reported: unknown, estimate: number): number {
   return typeof reported === "number" && Number.isSafeInteger(reported) && reported > 0 ? reported : estimate;
 }
 
-const clientFor = memoizeLast((Client: typeof OpenAI, baseURL: string | undefined, apiKey: string): OpenAI => {
+function createClient(Client: typeof OpenAI, baseURL: string, apiKey: string): OpenAI {
   class CompatibleClient extends Client {
     protected override makeStatusError(status: number, body: object, message: string | undefined, headers: Headers) {
       return super.makeStatusError(status, { error: errorIn(body) ?? message }, message, headers);
@@ -43,7 +46,9 @@ const clientFor = memoizeLast((Client: typeof OpenAI, baseURL: string | undefine
   }
   // The SDK's own retries would repeat billing errors, and sleep past the deadline.
   return new CompatibleClient({ baseURL, apiKey, maxRetries: 0 });
-});
+}
+
+const clientFor = { ASKGATE_EMBED_MODEL: memoizeLast(createClient), ASKGATE_CHAT_MODEL: memoizeLast(createClient) };
 
 /** OpenAI sends `{error}`, Gemini `[{error}]`, Workers AI `{errors: […]}`, and vLLM the error itself. */
 function errorIn(body: unknown): unknown {
@@ -84,14 +89,16 @@ export async function callModel<Value>(model: Model, options: CallOptions, send:
   const { value } = await model.meter.spend(options.estimate, () => withRetries(model, options, send));
   if (value !== undefined) return value;
   log("warn", "model_failed", { fault: "nonsense" });
-  throw unusableReply();
+  throw unusableReply(model);
 }
 
 /** Throws only `ProviderError`. Whatever `send` throws on reading the reply counts as an unusable one. */
 async function withRetries<Result>(model: Model, { deadline, once }: CallOptions, send: Send<Result>): Promise<Result> {
   // Loaded on first use, so that a cold request without a model call does not pay for it.
   const { default: Client, APIError } = await import("openai");
-  const client = clientFor(Client, model.provider.baseUrl, model.provider.apiKey ?? "unused");
+  // The SDK would take a missing one from the environment, where it is the other provider's.
+  const { baseUrl = "https://api.openai.com/v1", apiKey = "unused" } = model.provider;
+  const client = clientFor[model.setting](Client, baseUrl, apiKey);
   const signal = AbortSignal.timeout(Math.max(0, Math.ceil(deadline - Date.now())));
 
   let refusal: ProviderRefusal | undefined;
@@ -100,7 +107,7 @@ async function withRetries<Result>(model: Model, { deadline, once }: CallOptions
       return await send(client, { signal });
     } catch (error) {
       refusal = error instanceof APIError ? refusalOf(error) : undefined;
-      const failure = signal.aborted ? timedOut() : refusal ? explainRefusal(refusal, model) : unusableReply();
+      const failure = signal.aborted ? timedOut() : refusal ? explainRefusal(refusal, model) : unusableReply(model);
       log("warn", "model_failed", { model: model.name, fault: failure.fault, status: refusal?.status });
       throw failure;
     }

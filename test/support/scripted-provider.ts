@@ -26,6 +26,8 @@ export interface ScriptedProvider {
   baseUrl: string;
   apiKey: string;
   requests: ProviderRequest[];
+  /** Every Authorization header that it was sent, right or wrong. */
+  authorizations: Set<string | undefined>;
   delayMs: number;
   /** A string is the model's answer, an object is that answer as JSON, and a Response is the whole HTTP reply. */
   onChat: (request: ChatRequest) => Awaitable<string | object | Response>;
@@ -98,6 +100,7 @@ export async function startScriptedProvider(): Promise<ScriptedProvider> {
 
   const server = createServer(async (request, response) => {
     const kind = request.url?.endsWith("/embeddings") ? "embed" : "chat";
+    provider.authorizations.add(request.headers.authorization);
     const reply =
       request.headers.authorization === `Bearer ${provider.apiKey}`
         ? await json(request)
@@ -113,6 +116,7 @@ export async function startScriptedProvider(): Promise<ScriptedProvider> {
     baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     apiKey: "scripted-provider-key",
     requests: [],
+    authorizations: new Set(),
     ...defaults(),
     failNext(count, status = 500) {
       failures = { count, status };
@@ -120,6 +124,7 @@ export async function startScriptedProvider(): Promise<ScriptedProvider> {
     reset() {
       Object.assign(provider, defaults());
       provider.requests.length = 0;
+      provider.authorizations.clear();
       provider.failNext(0);
     },
     async stop() {

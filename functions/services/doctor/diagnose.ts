@@ -1,6 +1,7 @@
 import { type Config, EMPTY_CONFIG } from "../../../shared/config/schema.ts";
 import { loadConfig } from "../../../shared/config/stored.ts";
 import { GateError } from "../../../shared/core/errors.ts";
+import { chatProviderIn } from "../../../shared/core/settings.ts";
 import type { Store } from "../../../shared/db/database.ts";
 import { postgresError } from "../../../shared/db/failures.ts";
 import { OPERATOR } from "../../../shared/operate/audit/record.ts";
@@ -36,7 +37,7 @@ async function runChecks(env: Env, ownUrl: string, models: boolean, work: Work):
   const hasWebhooks = Object.keys(config.webhooks).length > 0;
   const others = await Promise.all([
     models && embedder ? checkEmbedder(embedder, store).catch(asFindings("store", "DATABASE_URL")) : [],
-    models && chat ? checkChat(chat) : [],
+    models && chat ? checkChat(chat, chatProviderIn(env)) : [],
     hasDataDatabase(env) ? diagnoseData(env, store, config).catch(asFindings("data login", "DATA_DATABASE_URL")) : [],
     store && masterSecret && hasWebhooks
       ? checkWebhookSecrets({ store, masterSecret }, config).catch(asFindings("store", "DATABASE_URL"))

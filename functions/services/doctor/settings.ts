@@ -1,4 +1,5 @@
 import type { Config } from "../../../shared/config/schema.ts";
+import { chatProviderIn } from "../../../shared/core/settings.ts";
 import { isOnTheWeb } from "../../../shared/core/urls.ts";
 import { addressProblems } from "../../../shared/operate/doctor/addresses.ts";
 import { type Diagnosis, failure, fine, problemsOr, warning } from "../../../shared/operate/doctor/diagnosis.ts";
@@ -13,7 +14,6 @@ export function checkSettings(env: Env, config: Config, ownUrl: string): Diagnos
     failure("settings", `${name} is not set, so ${effect}.`, `Set ${name} to ${value}, and run \`askgate deploy\`.`);
   const { embed, chat } = modelNames(env);
   const wantsModels = env.ASKGATE_EMBED_MODEL !== "none" || env.ASKGATE_CHAT_MODEL !== "none";
-  const hasProvider = Boolean(embed || chat);
   const semantic = env.ASKGATE_SEMANTIC || env.SCHEMAGATE_MCP_SEMANTIC;
 
   return problemsOr(fine("settings", "Nothing is missing."), [
@@ -24,18 +24,27 @@ export function checkSettings(env: Env, config: Config, ownUrl: string): Diagnos
       status: Object.keys(config.tables).length > 0 ? "fail" : "warn",
     },
     wantsModels &&
-      !hasProvider &&
+      !embed &&
+      !chat &&
       warning(
         "settings",
         "Neither OPENAI_API_KEY nor OPENAI_BASE_URL is set, so there are no models, and search uses keywords only.",
         "Set your provider's, or set ASKGATE_EMBED_MODEL and ASKGATE_CHAT_MODEL to none.",
+      ),
+    chat !== null &&
+      !embed &&
+      env.ASKGATE_EMBED_MODEL !== "none" &&
+      warning(
+        "settings",
+        "Only the chat model has a provider, so search uses keywords only.",
+        "Set OPENAI_API_KEY or OPENAI_BASE_URL for embeddings, or set ASKGATE_EMBED_MODEL to none.",
       ),
     semantic === "1" &&
       !chat &&
       warning(
         "settings",
         "ASKGATE_SEMANTIC is 1, but there is no chat model, so semantic_query is off.",
-        "Set OPENAI_API_KEY and ASKGATE_CHAT_MODEL, or unset ASKGATE_SEMANTIC.",
+        `Set ${chatProviderIn(env).apiKey} and ASKGATE_CHAT_MODEL, or unset ASKGATE_SEMANTIC.`,
       ),
     ...(isOnTheWeb(ownUrl) ? addressProblems(env) : []),
     ...guessableSecrets(env).map((name) =>

@@ -1,9 +1,10 @@
-import type { WorkerSettings } from "../../core/settings.ts";
+import { PROVIDERS, type WorkerSettings } from "../../core/settings.ts";
 import { hasPublicName, isLoopback, isSecure } from "../../core/urls.ts";
 import { type Diagnosis, failure } from "./diagnosis.ts";
 
 const ADDRESSES = [
   "OPENAI_BASE_URL",
+  "ASKGATE_CHAT_BASE_URL",
   "ASKGATE_NEON_ENDPOINT",
   "ASKGATE_OAUTH_ISSUER",
   "ASKGATE_OAUTH_JWKS_URL",
@@ -22,7 +23,7 @@ export function addressProblems(settings: WorkerSettings, ownUrl = ""): Diagnosi
     if (isFetched && !hasPublicName(address)) {
       return problem("is an IP address or localhost, which a Worker cannot reach", "Give it a public host name.");
     }
-    if (isSecure(address) || (name === "OPENAI_BASE_URL" && !settings.OPENAI_API_KEY)) return [];
+    if (isSecure(address) || PROVIDERS.some(({ baseUrl, apiKey }) => name === baseUrl && !settings[apiKey])) return [];
     return problem("is plain http, where anyone on the way could read or change its keys", "Use https.");
   });
 }

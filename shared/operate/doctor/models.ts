@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import * as z from "zod";
 import { GateError } from "../../core/errors.ts";
+import { MAIN_PROVIDER, type ProviderSettings } from "../../core/settings.ts";
 import { plural } from "../../core/words.ts";
 import { query, type Store } from "../../db/database.ts";
 import { searchVectors } from "../../db/schema/search.ts";
@@ -37,7 +38,7 @@ export async function checkEmbedder(embedder: Embedder, store: Store | undefined
     const [vector = []] = await embedder.embed(["doctor"], TIMEOUT_MS);
     dimensions = vector.length;
   } catch (error) {
-    return [modelFailure(check, embedder.model, "ASKGATE_EMBED_MODEL", error)];
+    return [modelFailure(check, embedder.model, "ASKGATE_EMBED_MODEL", MAIN_PROVIDER, error)];
   }
   const move = store && (await readMove(store));
   if (move?.standby) {
@@ -71,7 +72,7 @@ const TRIAL: TaskRequest = {
 const TRIAL_REPLY = z.object({ answers: z.array(answerSchemas.filter) });
 
 /** Asks as the tools do, so that a model which cannot keep to a schema is found out too. */
-export async function checkChat(chat: Chat): Promise<Diagnosis> {
+export async function checkChat(chat: Chat, provider: ProviderSettings): Promise<Diagnosis> {
   const check = "chat model";
   try {
     const { value, problem } = await chat.ask({
@@ -89,22 +90,28 @@ export async function checkChat(chat: Chat): Promise<Diagnosis> {
       "Set ASKGATE_CHAT_MODEL to a model that supports structured outputs.",
     );
   } catch (error) {
-    return modelFailure(check, chat.model, "ASKGATE_CHAT_MODEL", error);
+    return modelFailure(check, chat.model, "ASKGATE_CHAT_MODEL", provider, error);
   }
 }
 
-function modelFailure(check: Check, model: string, setting: string, error: unknown): Diagnosis {
+function modelFailure(
+  check: Check,
+  model: string,
+  setting: string,
+  { baseUrl, apiKey }: ProviderSettings,
+  error: unknown,
+): Diagnosis {
   if (!(error instanceof GateError)) throw error;
   const cures: Partial<Record<ProviderFault, string>> = {
     billing: "Add credit to the provider's account, or raise its spending limit.",
-    key: "Set OPENAI_API_KEY to a key that may use this model.",
-    model: `Set ${setting} to a model that the provider at OPENAI_BASE_URL has, or to none.`,
+    key: `Set ${apiKey} to a key that may use this model.`,
+    model: `Set ${setting} to a model that the provider at ${baseUrl} has, or to none.`,
     busy: "Wait a minute. If it lasts, raise the account's rate limit.",
     loading: "Wait for it to load.",
   };
   const cure = error instanceof ProviderError ? cures[error.fault] : undefined;
   // The advice in the message is for callers.
   const reason = error.message.replace(/ (If that lasts, ask|Ask) the operator .*/, "");
-  const otherwise = `Check that the provider is up, and check OPENAI_BASE_URL and ${setting}.`;
+  const otherwise = `Check that the provider is up, and check ${baseUrl} and ${setting}.`;
   return failure(check, `${model} does not answer. ${reason}`, cure ?? otherwise);
 }

@@ -190,6 +190,16 @@ describe("one deployment, in turn", { timeout: 240_000 }, () => {
     expect(cloudflare.metadata).toBe(metadata);
   });
 
+  test("a chat provider's key is stored as a secret, and not sent over plain http either", async () => {
+    const chat = { ASKGATE_CHAT_BASE_URL: gate.provider.baseUrl, ASKGATE_CHAT_API_KEY: gate.provider.apiKey };
+    expect((await deploy({ ...fullSettings(), ...chat })).code).toBe(0);
+    expect(cloudflare.secrets).toMatchObject(chat);
+    cloudflare.forbidden = /storage\/kv/;
+    const { stderr } = await deploy({ ...fullSettings(), ASKGATE_CHAT_BASE_URL: "http://models.invalid/v1" });
+    cloudflare.forbidden = undefined;
+    expect(stderr).toMatch(/ASKGATE_CHAT_BASE_URL is plain http/);
+  });
+
   // A binding needs a Postgres that listens on a port.
   describe.skipIf(!realPostgresUrl)("with tables behind Hyperdrive", () => {
     const others = { id: "0", name: "someone-else", origin: {}, caching: { disabled: false } };
@@ -285,6 +295,11 @@ describe("settings", () => {
     [{ OPENAI_BASE_URL: "http://localhost:11434/v1" }, /^OPENAI_BASE_URL .*localhost/],
     [{ OPENAI_BASE_URL: "models.example/hunter2" }, /^OPENAI_BASE_URL is not/],
     [{ OPENAI_BASE_URL: "http://models.example", OPENAI_API_KEY: "hunter2" }, /^OPENAI_BASE_URL is plain http/],
+    [{ ASKGATE_CHAT_BASE_URL: "http://localhost:11434/v1" }, /^ASKGATE_CHAT_BASE_URL .*localhost/],
+    [
+      { ASKGATE_CHAT_BASE_URL: "http://chat.example", ASKGATE_CHAT_API_KEY: "hunter2" },
+      /^ASKGATE_CHAT_BASE_URL is plain/,
+    ],
     [{ ASKGATE_NEON_ENDPOINT: "http://sql.example/sql" }, /^ASKGATE_NEON_ENDPOINT is plain http/],
     [{ ASKGATE_NEON_ENDPOINT: "https://0xc0000201/sql" }, /^ASKGATE_NEON_ENDPOINT .*IP address/],
     [{ ASKGATE_OAUTH_ISSUER: "https://[2001:db8::1]" }, /^ASKGATE_OAUTH_ISSUER .*IP address/],
@@ -298,6 +313,7 @@ describe("settings", () => {
   test.each([
     { DATA_DATABASE_URL: "postgres://reader:hunter2@db.example.com/db" },
     { OPENAI_BASE_URL: "http://models.example:11434/v1" },
+    { ASKGATE_CHAT_BASE_URL: "http://chat.example:11434/v1", OPENAI_API_KEY: "for-embeddings" },
     { ASKGATE_OAUTH_ISSUER: "https://192.0.2.1", ASKGATE_OAUTH_JWKS_URL: "https://login.example/keys" },
   ])("%j is accepted", (settings) => {
     expect(settingProblems({ DATABASE_URL: `postgres://owner:secret@${NEON_HOST}/db`, ...settings })).toEqual([]);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Cleanup } from "../../../local/cleanup.ts";
 import { createCaller } from "../../support/caller.ts";
+import { hasRealModels } from "../../support/models.ts";
 import { createRealDatabases, realPostgresUrl } from "../../support/real-postgres.ts";
 import { startScriptedProvider } from "../../support/scripted-provider.ts";
 import { runSql } from "../../support/sql.ts";
@@ -42,3 +43,32 @@ test("settings replace the embedded parts, and no row text goes to a provider un
     expect(await runSql(real.dataOwner, "SELECT relname FROM pg_stat_user_tables")).toEqual([]);
   }
 });
+
+test.skipIf(!(await hasRealModels()))(
+  "a chat provider takes the local judge's place, and the embeddings stay local",
+  { timeout: 300_000 },
+  async () => {
+    const dataDir = mkdtempSync(join(tmpdir(), "askgate-test-"));
+    const provider = await startScriptedProvider();
+    onTestFinished(async () => {
+      await provider.stop();
+      rmSync(dataDir, { recursive: true });
+    });
+    provider.onChat = () => ({ answers: [] });
+    const dev = startDev(dataDir, ["--empty"], {
+      ...BUILT,
+      ASKGATE_CHAT_BASE_URL: provider.baseUrl,
+      ASKGATE_CHAT_API_KEY: provider.apiKey,
+      ASKGATE_CHAT_MODEL: "chosen-model",
+    });
+    const { url, adminKey } = await dev.ready();
+
+    const report = await fetch(`${url}/admin/doctor`, { headers: { authorization: `Bearer ${adminKey}` } });
+    expect(await report.text()).toMatch(/MiniLM[^"]* answers, with 384 dimensions.*chosen-model answers\./);
+    expect(provider.requests.map(({ kind }) => kind)).toEqual(["chat"]);
+    expect(provider.authorizations).toEqual(new Set([`Bearer ${provider.apiKey}`]));
+    expect(dev.output()).toMatch(/MiniLM\S* for search, chosen-model for judging/);
+    expect(dev.output()).not.toMatch(/flan|needs OPENAI/);
+    expect((await createCaller(url, adminKey).tools()).map(({ name }) => name)).not.toContain("semantic_query");
+  },
+);
