@@ -3,7 +3,8 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 import { LATE_OPTIMISING } from "./test/support/command.ts";
 
-const SLOW = /\/(dev|crash|deploy|limits|outages|sample|console|datasets|rules|equivalence|countries)\.test\.ts$/;
+const SLOW =
+  /\/(dev|crash|deploy|limits|outages|sample|console|datasets|rules|equivalence|countries|background)\.test\.ts$/;
 
 /** A slow file that started last would run on alone. Vitest knows the durations only after a first run. */
 class SlowFirst extends BaseSequencer {

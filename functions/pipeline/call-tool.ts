@@ -1,4 +1,4 @@
-import { callerAccount, totalAccount } from "../../shared/access/accounts.ts";
+import { accountsOf, callerAccount } from "../../shared/access/accounts.ts";
 import type { Caller } from "../../shared/access/caller.ts";
 import { actAs } from "../../shared/access/delegation.ts";
 import { admitRequest } from "../../shared/access/quota.ts";
@@ -9,14 +9,14 @@ import { modelsOf } from "../services/models.ts";
 import { countersOf } from "../services/stores.ts";
 import { runWork } from "../services/work.ts";
 import { admit, type Session } from "./session.ts";
-import type { Tool, ToolResult } from "./tool.ts";
+import type { Tool, ToolResult, Watcher } from "./tool.ts";
 
 /** A call whose arguments are valid. */
 interface Call {
   caller: Caller;
   /** Runs the tool, once. Until `finish`, it can reach no model. */
   start(): Promise<ToolResult>;
-  finish(meter: Meter): Promise<ToolResult>;
+  finish(meter: Meter, watcher: Watcher): Promise<ToolResult>;
 }
 
 /** By the session that they assumed, so that one which the store did not confirm is never found again. */
@@ -39,21 +39,24 @@ export function startEarly(tool: Tool, given: unknown, expected: Session): void 
  * The steps that every call passes, by any route: quota, validation, the tool, audit. Throws only `GateError`.
  * With `standIn`, an admin's trial is answered for that caller instead.
  */
-export async function callTool(tool: Tool, given: unknown, session: Session, standIn?: Caller): Promise<ToolResult> {
+export async function callTool(
+  tool: Tool,
+  given: unknown,
+  session: Session,
+  { standIn, ...watcher }: Watcher & { standIn?: Caller } = {},
+): Promise<ToolResult> {
   const { env, credential, network, sender, config } = session;
   // Before anything is audited, or a caller past its quota could still fill the store.
-  const accounts = [await admit(session, tool.name)];
+  await admit(session, tool.name);
   return runWork(env, credential, tool.name, async ({ record, meter }) => {
     const { caller, finish } = earlyCalls.get(session) ?? prepareCall(tool, given, session, standIn);
     record.roles = caller.roles;
     if (caller.principal !== credential.principal) {
       record.actingAs = caller.principal ?? "anon:";
-      const delegated = callerAccount(config.quotas, caller, network);
-      await admitRequest(countersOf(env), delegated);
-      accounts.push(delegated);
+      await admitRequest(countersOf(env), callerAccount(config.quotas, caller, network));
     }
     sender.noteAdmitted(earlyCalls.has(session));
-    return finish(meter([...accounts, totalAccount(config.quotas, caller)]));
+    return finish(meter(accountsOf(config.quotas, credential, caller, network)), watcher);
   });
 }
 
@@ -64,8 +67,8 @@ function prepareCall(tool: Tool, given: unknown, session: Session, standIn?: Cal
   const { principal, roles, admin } = credential;
   const caller = standIn ?? (tool.takesCaller ? actAs(credential, named) : { principal, roles, admin });
 
-  const { promise: admitted, resolve } = Promise.withResolvers<Meter>();
-  const meter: Meter = { spend: async (estimate, call) => (await admitted).spend(estimate, call) };
+  const { promise: admitted, resolve } = Promise.withResolvers<Watcher & { meter: Meter }>();
+  const meter: Meter = { spend: async (estimate, call) => (await admitted).meter.spend(estimate, call) };
   let result: Promise<ToolResult> | undefined;
   const start = (): Promise<ToolResult> => {
     result ??= run({
@@ -73,6 +76,7 @@ function prepareCall(tool: Tool, given: unknown, session: Session, standIn?: Cal
       ...modelsOf(env, meter, state.servingModel),
       caller,
       admitted,
+      meter,
       cursors: cursorsFor(env.ASKGATE_SECRET, [tool.name, caller.principal, caller.roles.toSorted(), caller.admin]),
       prefetched: tool.prefetch && snapshot.get(tool.prefetch),
     });
@@ -81,8 +85,8 @@ function prepareCall(tool: Tool, given: unknown, session: Session, standIn?: Cal
   return {
     caller,
     start,
-    finish(admittedMeter) {
-      resolve(admittedMeter);
+    finish(admittedMeter, watcher) {
+      resolve({ ...watcher, meter: admittedMeter });
       return start();
     },
   };

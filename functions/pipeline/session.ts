@@ -1,4 +1,4 @@
-import { type Account, callerAccount } from "../../shared/access/accounts.ts";
+import { callerAccount } from "../../shared/access/accounts.ts";
 import type { Credential } from "../../shared/access/caller.ts";
 import { admitRequest } from "../../shared/access/quota.ts";
 import type { Config } from "../../shared/config/schema.ts";
@@ -28,8 +28,8 @@ export interface Session {
   defer(work: Promise<unknown>): void;
 }
 
-/** Counts one request against the credential's own account, and returns that. A refusal is logged, not stored. */
-export async function admit({ env, config, credential, network, sender }: Session, action: string): Promise<Account> {
+/** Counts one request against the credential's own account. A refusal is logged, not stored. */
+export async function admit({ env, config, credential, network, sender }: Session, action: string): Promise<void> {
   const account = callerAccount(config.quotas, credential, network);
   try {
     await admitRequest(countersOf(env), account);
@@ -38,5 +38,4 @@ export async function admit({ env, config, credential, network, sender }: Sessio
     sender.noteRefused(error);
     throw error;
   }
-  return account;
 }

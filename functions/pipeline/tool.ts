@@ -3,6 +3,7 @@ import type { Caller } from "../../shared/access/caller.ts";
 import type { NamedCaller } from "../../shared/access/delegation.ts";
 import type { Cursors } from "../../shared/core/cursors.ts";
 import type { Prefetch } from "../../shared/db/snapshot.ts";
+import type { Meter } from "../../shared/models/provider.ts";
 import type { Models } from "../services/models.ts";
 import { type JsonSchema, toJsonSchema } from "./json-schema.ts";
 import type { Session } from "./session.ts";
@@ -25,11 +26,20 @@ export const READS: Annotations = {
   openWorldHint: false,
 };
 
+/** Who waits for a call. */
+export interface Watcher {
+  onProgress?(progress: { done: number; total: number }): void;
+  /** How long to wait for work that can go on in the background. */
+  patienceMs?: number;
+}
+
 /** What a tool runs with. Access is decided by `caller`, never by `credential`. Its models spend the caller's quota. */
 export interface ToolContext<Prefetched = unknown> extends Session, Models {
   caller: Caller;
   /** A read-only tool may start before its caller is checked. Its models wait for this, and so must any write. */
-  admitted: Promise<unknown>;
+  admitted: Promise<Watcher>;
+  /** What its models spend through. */
+  meter: Meter;
   cursors: Cursors;
   /** The value of the tool's `prefetch`. */
   prefetched: Prefetched;

@@ -30,7 +30,7 @@ export const classify = defineTool({
   title: "Classify texts",
   description:
     "Label texts by meaning, with a trained classifier or with labels of your own. The label is null when unsure or " +
-    "when none fits. For rows of a table, use semantic_query instead. Costs one request, and model tokens for each text.",
+    "when none fits. For rows of a table, use semantic_sql instead. Costs one request, and model tokens for each text.",
   annotations: { ...READS, openWorldHint: true },
   input: z.object({
     texts: z

@@ -57,3 +57,9 @@ export function totalAccount(quotas: Quotas, caller: Caller): Account {
   }
   return { id: "total", title: "This server's total budget", requests: [], tokens };
 }
+
+/** Those that pay for a call's tokens: the credential's, that of whom it calls for, and the total budget. */
+export function accountsOf(quotas: Quotas, credential: Caller, caller: Caller, network: string): Account[] {
+  const payers = caller.principal === credential.principal ? [credential] : [credential, caller];
+  return [...payers.map((payer) => callerAccount(quotas, payer, network)), totalAccount(quotas, caller)];
+}

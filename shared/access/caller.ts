@@ -13,6 +13,8 @@ export interface Caller {
 export interface Credential extends Caller {
   keyId: string | null;
   delegate: boolean;
+  /** When an identity provider's token ends, as `Date.now()` counts. */
+  expiresAt?: number;
 }
 
 export const ANONYMOUS: Credential = { principal: null, roles: [], admin: false, keyId: null, delegate: false };

@@ -15,6 +15,25 @@ export async function readQuota(countersOf: CountersOf, account: Account): Promi
   return callBinding(UNCHECKED, async () => checked(await countersOf(account.id).read(counters), counters.length));
 }
 
+/** Takes nothing. Throws `quota_exceeded` unless each account has that many tokens left. */
+export async function requireTokens(
+  countersOf: CountersOf,
+  accounts: Account[],
+  amount: number,
+  hint: string,
+): Promise<void> {
+  const checks = accounts
+    .filter(({ tokens }) => tokens.length > 0)
+    .map(async (account) => {
+      const short = (await readQuota(countersOf, { ...account, requests: [] })).find(
+        ({ used, limit }) => used + amount > limit,
+      );
+      return short && exceeded(account, short, amount, hint);
+    });
+  const refusal = (await Promise.all(checks)).find(Boolean);
+  if (refusal) throw refusal;
+}
+
 /** Pays for model calls from a list of accounts. With none, it only counts. */
 export class TokenMeter {
   /** Tokens so far. */
@@ -69,13 +88,20 @@ async function take(
     return reply;
   });
   if ("counters" in taken) return taken.counters;
+  throw exceeded(account, taken.exceeded, amount);
+}
 
-  const { name, limit, used, resetsAt } = taken.exceeded;
+function exceeded(
+  account: Account,
+  { name, limit, used, resetsAt }: CounterState,
+  amount: number,
+  hint?: string,
+): GateError {
   const shortfall = used < limit ? `has ${limit - used} left, and this call needs about ${amount}` : "is used up";
-  throw new GateError(
+  return new GateError(
     "quota_exceeded",
     `${account.title} for ${name} (${limit}) ${shortfall}. It resets at ${new Date(resetsAt).toISOString()}.`,
-    { retry_after: Math.max(1, Math.ceil((resetsAt - Date.now()) / 1000)) },
+    { retry_after: Math.max(1, Math.ceil((resetsAt - Date.now()) / 1000)), ...(hint && { hint }) },
   );
 }
 

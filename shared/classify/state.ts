@@ -1,11 +1,12 @@
 import { type SQL, sql } from "drizzle-orm";
+import { sha256 } from "../core/crypto.ts";
 import { queryOne, type Store, textArray } from "../db/database.ts";
 import { classifierExamples } from "../db/schema/classify.ts";
 import { searchEntries, searchPartitions, searchVectors } from "../db/schema/search.ts";
 import { noMove } from "../db/state.ts";
 import { MAX_TEXTS_PER_CALL } from "../models/embedder.ts";
 import { partitionIds } from "../search/entries.ts";
-import { type Classifier, descriptionsOf, namespaceOf } from "./classifier.ts";
+import { type Classifier, descriptionsOf, namespaceOf, type StoredClassifier } from "./classifier.ts";
 import { DESCRIPTIONS } from "./descriptions.ts";
 import type { Example } from "./examples.ts";
 
@@ -59,6 +60,18 @@ export async function readClassifierState(
              (SELECT coalesce(json_object_agg(key, label), '{}') FROM ${classifierExamples}
               WHERE classifier = ${name} AND key = ANY (${textArray(keys)})) AS known`,
   );
+}
+
+/** Changes with its settings and with its examples. */
+export async function classifierVersion(
+  store: Store,
+  { name, labels, threshold, modelFallback }: StoredClassifier,
+): Promise<string> {
+  const { examples } = await queryOne<{ examples: string | null }>(
+    store,
+    sql`SELECT sum(hashtextextended(key || label, 0))::text AS examples FROM ${classifierExamples} WHERE classifier = ${name}`,
+  );
+  return sha256(JSON.stringify([[...labels], threshold, modelFallback, examples]));
 }
 
 /** The label of the index entry that is named `hit`. */

@@ -5,6 +5,7 @@ import {
   ProtocolError,
   ProtocolErrorCode,
   Server,
+  type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Handler } from "hono";
 import { GateError } from "../../../shared/core/errors.ts";
@@ -16,7 +17,7 @@ import { authenticate } from "../../pipeline/authenticate.ts";
 import { callTool, startEarly } from "../../pipeline/call-tool.ts";
 import { Flood } from "../../pipeline/floods.ts";
 import type { Session } from "../../pipeline/session.ts";
-import type { Tool } from "../../pipeline/tool.ts";
+import type { Tool, Watcher } from "../../pipeline/tool.ts";
 import { reportFailure } from "../../services/failures.ts";
 import { instructionsFor } from "./instructions.ts";
 
@@ -74,7 +75,9 @@ function serverFor(tools: Tool[], session: Session | GateError, calls: SentCall[
     if (session instanceof GateError) return failed(session);
     // The SDK's copy lacks an argument named `__proto__`. Only a batch that repeats an id has to make do with it.
     const [sent, another] = calls.filter(({ id }) => id === mcpReq.id);
-    return callTool(tool, (sent && !another ? sent : params).arguments, session).then(
+    return callTool(tool, (sent && !another ? sent : params).arguments, session, {
+      onProgress: progressSender(mcpReq),
+    }).then(
       (result): CallToolResult => ({
         content: [{ type: "text", text: JSON.stringify(result) }],
         structuredContent: tool.wrapsResult ? { result } : result,
@@ -83,6 +86,19 @@ function serverFor(tools: Tool[], session: Session | GateError, calls: SentCall[
     );
   });
   return server;
+}
+
+/** Undefined unless the client has asked for progress, which must rise with each message. */
+function progressSender({ _meta, notify }: ServerContext["mcpReq"]): Watcher["onProgress"] {
+  const progressToken = _meta?.progressToken;
+  if (progressToken === undefined) return undefined;
+  let sent = -1;
+  return ({ done, total }) => {
+    if (done <= sent || total === 0) return;
+    sent = done;
+    // The client may have gone.
+    notify({ method: "notifications/progress", params: { progressToken, progress: done, total } }).catch(() => {});
+  };
 }
 
 function failed(error: GateError): CallToolResult {

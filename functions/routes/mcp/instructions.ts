@@ -6,7 +6,8 @@ const STEPS: Record<string, Record<string, string>> = {
   Tables: {
     select_schema: "to find the tables for a question",
     run_query: "to read them",
-    semantic_query: "where only the meaning of a text column can decide",
+    semantic_sql: "where only the meaning of a text column can decide",
+    semantic_query: "for a few such rows with quotes",
   },
   Documentation: {
     list_sources: "for the names of sources",

@@ -3,5 +3,6 @@ import { describeTables } from "./describe-tables.ts";
 import { runQuery } from "./run-query.ts";
 import { selectSchema } from "./select-schema.ts";
 import { semanticQuery } from "./semantic-query.ts";
+import { semanticSql } from "./semantic-sql.ts";
 
-export const tablesTools: Tool[] = [selectSchema, describeTables, runQuery, semanticQuery];
+export const tablesTools: Tool[] = [selectSchema, describeTables, runQuery, semanticSql, semanticQuery];

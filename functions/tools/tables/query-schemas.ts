@@ -2,7 +2,7 @@ import * as z from "zod";
 import { LIMITS } from "../../../shared/core/limits.ts";
 import { MAX_ROWS } from "../../../shared/tables/query/run-query.ts";
 
-/* What run_query and semantic_query both take and give. */
+/* What the tools that run SQL take and give. */
 
 export const queryInput = {
   sql: z.string().min(1).max(LIMITS.sqlCharacters).describe("One PostgreSQL SELECT."),
@@ -20,4 +20,13 @@ export const queryOutput = {
   truncated: z.boolean().describe("Rows were left out, for max_rows or the size limit."),
   notes: z.array(z.string()),
   principal: z.string().nullable().describe("Whom the query ran for. Null when anonymous."),
+};
+
+export const spendingOutput = {
+  sent_to_model: z.object({
+    rows: z.int().describe("Distinct texts."),
+    characters: z.int(),
+    model: z.string().nullable(),
+  }),
+  usage: z.object({ calls: z.int(), input_tokens: z.int(), output_tokens: z.int() }),
 };

@@ -11,7 +11,7 @@ export const runQuery = defineTool({
   title: "Run a SQL query",
   description:
     "Run one read-only PostgreSQL SELECT on the tables you may see, for up to 10 s. Get their DDL from select_schema " +
-    "first. To filter rows by what their text means, use semantic_query. Costs one request.",
+    "first. To go by what a text means, use semantic_sql. Costs one request.",
   annotations: READS,
   input: z.object(queryInput),
   output: z.object(queryOutput),

@@ -1,30 +1,24 @@
 import * as z from "zod";
-import { GateError } from "../../../shared/core/errors.ts";
 import { LIMITS } from "../../../shared/core/limits.ts";
 import { storedCatalog } from "../../../shared/tables/policy-store.ts";
+import { requireChat } from "../../../shared/tables/semantic/answers/answerer.ts";
 import { semanticQuery as run } from "../../../shared/tables/semantic/semantic-query.ts";
-import { defineTool, READS } from "../../pipeline/tool.ts";
-import type { Env } from "../../services/env.ts";
+import { defineTool } from "../../pipeline/tool.ts";
 import { queryInput, queryOutput } from "./query-schemas.ts";
-import { TABLES_TOOL, tableSource } from "./source.ts";
+import { requireSwitchedOn, SEMANTIC_TOOL } from "./semantic.ts";
+import { tableSource } from "./source.ts";
 
 const wording = z.string().trim().min(1).max(LIMITS.queryCharacters).optional();
 
-function isSwitchedOn(env: Env): boolean {
-  return (env.ASKGATE_SEMANTIC || env.SCHEMAGATE_MCP_SEMANTIC) === "1";
-}
-
 export const semanticQuery = defineTool({
-  ...TABLES_TOOL,
+  ...SEMANTIC_TOOL,
   name: "semantic_query",
   title: "Filter rows by meaning",
   description:
-    "Run a SELECT as run_query does, then have a model read one text column: keep the rows that meet a criterion, or " +
-    "extract an answer from each. Reads up to 200 rows a call, so narrow them with WHERE, and ORDER BY a key to page. " +
-    "If SQL alone can decide, use run_query. Costs one request and model tokens for each row, and sends that column " +
+    "Run a SELECT, then have a model read one text column of up to 200 rows a call: keep the rows that meet a " +
+    "criterion, or extract an answer from each, with a quote as evidence. ORDER BY a key to page. To count, group or " +
+    "read a whole table, use semantic_sql. Costs one request and model tokens for each row, and sends that column " +
     "to the model.",
-  annotations: { ...READS, idempotentHint: false, openWorldHint: true },
-  listed: (session) => isSwitchedOn(session.env) && TABLES_TOOL.listed(session),
   input: z
     .object({
       sql: queryInput.sql,
@@ -55,22 +49,12 @@ export const semanticQuery = defineTool({
   }),
   prefetch: storedCatalog,
   async run({ sql, column, criterion, extract = "", max_rows: maxRows, cursor }, context) {
-    const { env, chat, cursors, caller, defer } = context;
-    if (!isSwitchedOn(env)) {
-      throw new GateError(
-        "disabled",
-        "semantic_query is off, as it sends row text to a model. The operator can set ASKGATE_SEMANTIC=1.",
-      );
-    }
-    if (!chat) {
-      throw new GateError(
-        "disabled",
-        "semantic_query needs a chat model. The operator can set OPENAI_API_KEY or OPENAI_BASE_URL, and ASKGATE_CHAT_MODEL.",
-      );
-    }
+    const { env, cursors, caller, defer } = context;
+    requireSwitchedOn(env, "semantic_query");
+    const chat = requireChat(context, "semantic_query");
     const question = criterion
-      ? ({ task: "filter", text: criterion } as const)
-      : ({ task: "extract", text: extract } as const);
+      ? ({ task: "filter", criterion } as const)
+      : ({ task: "extract", question: extract } as const);
     return run({ source: tableSource(context), chat, cursors, defer }, caller, {
       sql,
       column,

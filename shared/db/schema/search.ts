@@ -21,7 +21,7 @@ import { askgate } from "../namespace.ts";
  */
 
 /** Any number of dimensions, so that the operator can choose the model. */
-const anyVector = customType<{ data: string }>({ dataType: () => "vector" });
+export const anyVector = customType<{ data: string }>({ dataType: () => "vector" });
 
 /** Compared by bytes, which is quicker than any locale and the same everywhere. */
 const byteOrderedText = customType<{ data: string }>({ dataType: () => 'text COLLATE "C"' });

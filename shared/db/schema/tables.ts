@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import { boolean, check, index, json, primaryKey, text, timestamp } from "drizzle-orm/pg-core";
 import { askgate } from "../namespace.ts";
+import { anyVector } from "./search.ts";
 
 /** What is known of the data database: one row. */
 export const dataCatalog = askgate.table(
@@ -26,4 +27,22 @@ export const verdicts = askgate.table(
     expiresAt: timestamp({ withTimezone: true }).notNull(),
   },
   (table) => [primaryKey({ columns: [table.principal, table.digest] }), index("verdicts_expiry").on(table.expiresAt)],
+);
+
+/** The embedding of a row's text, for one principal. It expires as a verdict does, and the text is not kept. */
+export const textVectors = askgate.table(
+  "text_vectors",
+  {
+    principal: text().notNull(),
+    model: text().notNull(),
+    /** A hash of the text. */
+    key: text().notNull(),
+    /** Of unit length. */
+    embedding: anyVector().notNull(),
+    expiresAt: timestamp({ withTimezone: true }).notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.principal, table.model, table.key] }),
+    index("text_vectors_expiry").on(table.expiresAt),
+  ],
 );

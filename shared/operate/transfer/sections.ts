@@ -15,7 +15,7 @@ import {
   searchPostings,
   searchVectors,
 } from "../../db/schema/search.ts";
-import { dataCatalog, verdicts } from "../../db/schema/tables.ts";
+import { dataCatalog, textVectors, verdicts } from "../../db/schema/tables.ts";
 import { exportRows, storeImport } from "../../db/schema/transfer.ts";
 import { servingModel } from "../../db/state.ts";
 import { CONFIGURATION, SECRETS } from "./format.ts";
@@ -73,6 +73,7 @@ export const SECTIONS: Section[] = [
 export const LEFT_OUT: PgTable[] = [
   searchPostings,
   verdicts,
+  textVectors,
   docsParts,
   docsSyncs,
   embeddingMove,

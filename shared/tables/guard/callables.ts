@@ -1,7 +1,7 @@
 import type { FuncCall, TypeName } from "libpg-query";
 import type { UserType } from "../catalog/types.ts";
 import { findTable, keyOf, type QualifiedName, quoteIdentifier } from "../names.ts";
-import { CATALOG_TYPES, functionIsAllowed, TYPES } from "../sql/allowlist.ts";
+import { AI_FUNCTIONS, CATALOG_TYPES, functionIsAllowed, TYPES } from "../sql/allowlist.ts";
 import { nodeAs, partsOf } from "../sql/tree.ts";
 import { typesWithin } from "../visible.ts";
 import type { Guard } from "./guard.ts";
@@ -16,7 +16,7 @@ export function mayCall(called: QualifiedName, { policy }: Guard): boolean {
 /** Refuses every function, type and collation that is not allowed, and pins the others to the schema that was checked. */
 export function checkCallables(guard: Guard): void {
   const { source, survey, policy } = guard;
-  for (const { node } of survey.all("FuncCall")) checkFunction(node, guard);
+  for (const { node } of survey.all("FuncCall")) if (!guard.ownCalls?.has(node)) checkFunction(node, guard);
   for (const type of survey.types) checkType(type, guard);
 
   for (const { node } of survey.all("SQLValueFunction")) {
@@ -51,6 +51,9 @@ function checkFunction(call: FuncCall, guard: Guard): void {
     policy.catalog.functions.some((own) => own.schema === candidate && own.name === name),
   );
   const chosen = (schema === undefined ? ["pg_catalog", ...schemas] : [schema]).find(allowedIn);
+  if (chosen === undefined && AI_FUNCTIONS.some((own) => own === parts.join("."))) {
+    throw source.fail("refused", `${name} works only in semantic_sql. Send this query to that tool.`, call.location);
+  }
   if (chosen === undefined) {
     throw source.fail("refused", `The function ${parts.join(".")} is unknown or not allowed.`, call.location, {
       hint: "Postgres's own functions for computing with values are allowed. The operator can allow others.",

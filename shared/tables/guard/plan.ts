@@ -6,7 +6,7 @@ import { Edits, type Piece } from "../sql/source.ts";
 import type { SurveyedRead } from "../sql/survey.ts";
 import { type Viewpoint, type VisibleCatalog, visibleAmong, visibleCatalog } from "../visible.ts";
 import { checkCallables } from "./callables.ts";
-import type { Guard } from "./guard.ts";
+import type { Guard, OwnCalls } from "./guard.ts";
 import { type Projection, projectTables } from "./projection.ts";
 import { type Reference, resolveTable } from "./resolve.ts";
 import { safeSearchPath } from "./search-path.ts";
@@ -26,6 +26,7 @@ export interface Plan {
 export interface PlanOptions extends Viewpoint {
   /** No join may pass a table's fence. */
   keepFences: boolean;
+  ownCalls?: OwnCalls;
 }
 
 /** Checks a read against the rules, and rewrites it. Throws what the caller is to be told. */
@@ -39,12 +40,13 @@ export function planRead(read: SurveyedRead, policy: Policy, caller: Caller, opt
   const nearby = visibleAmong(relations, policy, caller, options);
   const visible = (): VisibleCatalog => visibleCatalog(policy, caller, options);
   const references = survey.tables.map((use) => resolveTable(use, nearby, { source, policy, visible }));
-  const guard: Guard = { ...read, policy, visible, references, edits: new Edits(source) };
+  const guard: Guard = { ...read, policy, visible, references, edits: new Edits(source), ownCalls: options.ownCalls };
   checkCallables(guard);
   const searchPath = safeSearchPath(guard);
 
   const prefix = unusedPrefix(read);
   const projections = projectTables(guard, prefix, options.keepFences);
+  options.ownCalls?.replace(guard.edits, projections.some(({ usesPrincipal }) => usesPrincipal) ? 2 : 1);
   const name = `${prefix}query`;
   return {
     pieces: [

@@ -4,7 +4,20 @@ import { nodeAs, partsOf, startOf } from "../sql/tree.ts";
 
 /* The parser says where a node starts, but not where it ends, so the ends of clauses are found in the tokens. */
 
-const CLAUSE_WORDS = new Set(["from", "where", "group", "having", "window", "order", "limit", "offset", "fetch"]);
+const CLAUSE_WORDS = new Set([
+  "from",
+  "where",
+  "group",
+  "having",
+  "window",
+  "order",
+  "limit",
+  "offset",
+  "fetch",
+  "union",
+  "intersect",
+  "except",
+]);
 
 /** The index of the token that follows the item of a list which starts at token `from`. */
 export function clauseEnd(source: Source, from: number): number {

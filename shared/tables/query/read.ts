@@ -4,6 +4,7 @@ import type { Result, Statement } from "../../db/database.ts";
 import { runAs } from "../batch.ts";
 import { catalogCheck } from "../catalog/fingerprint.ts";
 import type { Catalog } from "../catalog/types.ts";
+import type { OwnCalls } from "../guard/guard.ts";
 import { type Plan, planRead } from "../guard/plan.ts";
 import { isDigest, keyCount, type Position, pageOf, positionBetween } from "../paging/keyset.ts";
 import { type KeyedQuery, keyedQuery, type Unordered } from "../paging/order.ts";
@@ -20,6 +21,18 @@ export interface ReadRequest extends Viewpoint {
   window: Window;
   /** For a query that is read in pages: how many rows the earlier ones held, and where this one starts. */
   page?: { seen: number; from?: Position };
+  staging?: Staging;
+}
+
+/** For a query with `ai_` calls. `written` describes the result, and `read` gives its rows. Both pass the guard. */
+interface Staging {
+  written: SurveyedRead;
+  types: OwnCalls;
+  read: SurveyedRead;
+  lookups: OwnCalls;
+  params: unknown[];
+  before: Statement;
+  after: Statement;
 }
 
 export interface ReadResult {
@@ -30,6 +43,8 @@ export interface ReadResult {
   hasMore: boolean;
   /** For a page: the position of its row of that index, or of the one after its last. Or why rows have none. */
   positionOf: ((index: number) => Position | undefined) | Unordered;
+  /** What `staging.after` gave. */
+  after?: Result;
 }
 
 const MAX_ATTEMPTS = 3;
@@ -39,7 +54,7 @@ const MAX_ATTEMPTS = 3;
  * It is planned on the stored catalog, and neither its rows nor its error count until that is known to be current.
  */
 export async function readRows(source: TableSource, caller: Caller, request: ReadRequest): Promise<ReadResult> {
-  const read = await surveyRead(request.sql);
+  const read = request.staging?.written ?? (await surveyRead(request.sql));
   let policy = storedPolicy(source) ?? (await livePolicy(source));
   for (let attempts = 1; attempts <= MAX_ATTEMPTS; attempts++) {
     const outcome = await attempt(source, caller, request, read, policy).catch((error: unknown) => {
@@ -67,31 +82,34 @@ async function attempt(
   request: ReadRequest,
   read: SurveyedRead,
   policy: Policy,
-  keepFences = false,
+  // What a look-up meets goes to a model, so nothing rests on a join being harmless.
+  keepFences = request.staging !== undefined,
 ): Promise<ReadResult | "stale"> {
-  const { window, page, forModel } = request;
-  const plan = planRead(read, policy, caller, { forModel, keepFences });
+  const { window, page, forModel, staging } = request;
+  const plan = planRead(read, policy, caller, { forModel, keepFences, ownCalls: staging?.types });
   const keyed = page ? keyedQuery(read, plan.references, policy.catalog, !page.from) : "no_order";
   if (page?.from && (typeof keyed === "string" || keyCount(keyed) !== page.from.keys)) throw positionLost();
   // The rewritten query passes the guard like any other, so no slip in the rewriting can widen what it reads.
   // It keeps its fences, since a page adds a condition on the caller's sort keys.
-  const keyedPlan =
-    typeof keyed === "string"
-      ? plan
-      : planRead(await surveyRead(keyed.sql), policy, caller, { forModel, keepFences: true });
-  const searchPath = plan.searchPath.filter((schema) => keyedPlan.searchPath.includes(schema));
+  const rewritten = typeof keyed === "string" ? staging?.read : await surveyRead(keyed.sql);
+  const rowsPlan = rewritten
+    ? planRead(rewritten, policy, caller, { forModel, keepFences: true, ownCalls: staging?.lookups })
+    : plan;
+  const searchPath = plan.searchPath.filter((schema) => rowsPlan.searchPath.includes(schema));
   const run = (statements: Statement[]): Promise<Result[]> => runAs(source.data, caller, searchPath, statements);
   // Paging rests on the tables' keys.
-  const check = catalogCheck(policy.catalog, page ? undefined : plan.relations);
+  const check = catalogCheck(policy.catalog, page || !rowsPlan.relations ? undefined : plan.relations);
 
   let results: Result[];
   try {
     results = await run([
+      ...(staging ? [staging.before] : []),
       // Postgres describes the columns of this without planning the query.
       statementOf(plan, caller, `SELECT * FROM (TABLE ${plan.name} OFFSET 0) shape WHERE false`),
       typeof keyed === "string"
-        ? statementOf(plan, caller, selectRows(firstRows(plan.name, window.rows + 1), window))
-        : pageStatement(keyedPlan, caller, keyed, request),
+        ? statementOf(rowsPlan, caller, selectRows(firstRows(rowsPlan.name, window.rows + 1), window), staging?.params)
+        : pageStatement(rowsPlan, caller, keyed, request),
+      ...(staging ? [staging.after] : []),
       // Last, when the query's locks keep its tables from changing.
       check,
     ]);
@@ -100,12 +118,13 @@ async function attempt(
     const mayQuoteRow = failure instanceof GateError && failure.code === "sql_error" && !failure.details.position;
     if (!mayQuoteRow) throw failure;
     // A second safeguard: such an error is shown only from a run with every fence.
-    if (keyedPlan.projections.some(({ isJoined }) => isJoined))
+    if (rowsPlan.projections.some(({ isJoined }) => isJoined))
       return attempt(source, caller, request, read, policy, true);
     await checkRules(plan, caller, run);
     throw failure;
   }
-  const [shape, fetched, live] = results;
+  const live = results.pop();
+  const [shape, fetched, after] = staging ? results.slice(1) : results;
   if (!shape || !fetched || live?.rows[0]?.[0] !== check.expected) return "stale";
 
   const typeOids = shape.fields.map(({ dataTypeID }) => dataTypeID);
@@ -117,6 +136,7 @@ async function attempt(
     columnTypes: typeOids.map((oid) => typeName(oid, policy.catalog)),
     rows,
     hasMore: fetched.rows.length > rows.length,
+    after,
     positionOf:
       typeof keyed === "string"
         ? keyed
@@ -127,10 +147,15 @@ async function attempt(
   };
 }
 
-function statementOf({ pieces, projections }: Plan, { principal }: Caller, tail: string): Required<Statement> {
+function statementOf(
+  { pieces, projections }: Plan,
+  { principal }: Caller,
+  tail: string,
+  params: unknown[] = [],
+): Required<Statement> {
   return {
     sql: textOf(pieces) + tail,
-    params: projections.some(({ usesPrincipal }) => usesPrincipal) ? [principal] : [],
+    params: projections.some(({ usesPrincipal }) => usesPrincipal) ? [principal, ...params] : params,
   };
 }
 

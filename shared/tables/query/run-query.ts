@@ -2,8 +2,8 @@ import type { Caller } from "../../access/caller.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { TableSource } from "../policy-store.ts";
 import { cutNotes, fitRows, MIN_CUT_BYTES, roomBeside } from "./fit.ts";
-import { readRows } from "./read.ts";
-import type { Value } from "./rows.ts";
+import { type ReadResult, readRows } from "./read.ts";
+import type { Value, Window } from "./rows.ts";
 
 export type QueryResult = {
   sql: string;
@@ -24,17 +24,28 @@ export async function runQuery(
   sql: string,
   maxRows: number,
 ): Promise<QueryResult> {
-  const read = await readRows(source, caller, {
-    sql,
-    window: {
-      rows: maxRows,
-      rowBytes: LIMITS.resultBytes,
-      totalBytes: LIMITS.resultBytes,
-      countedRowBytes: MIN_CUT_BYTES,
-    },
-  });
+  return resultOf(sql, await readRows(source, caller, { sql, window: windowOf(maxRows) }), maxRows, caller);
+}
+
+export function windowOf(maxRows: number): Window {
+  return {
+    rows: maxRows,
+    rowBytes: LIMITS.resultBytes,
+    totalBytes: LIMITS.resultBytes,
+    countedRowBytes: MIN_CUT_BYTES,
+  };
+}
+
+/** `beside` is what else the result is to hold. */
+export function resultOf(
+  sql: string,
+  read: ReadResult,
+  maxRows: number,
+  caller: Caller,
+  beside?: unknown,
+): QueryResult {
   const heading = { sql, columns: read.columns, column_types: read.columnTypes };
-  const rows = fitRows(read.rows, roomBeside(heading));
+  const rows = fitRows(read.rows, roomBeside([heading, beside]));
   const truncated = read.hasMore || rows.length < read.rows.length;
   const limit = rows.length === maxRows ? "max_rows" : "the size limit";
   const advice = `The query has more rows than these ${rows.length}, which reach ${limit}. Aggregate or filter, or page with ORDER BY and OFFSET.`;

@@ -1,10 +1,8 @@
 import { cutToLength } from "../../core/size.ts";
 import type { Row } from "../query/rows.ts";
+import { MAX_TEXT_LENGTH } from "../staging/texts.ts";
 import type { Judgement } from "./judge.ts";
 import type { Verdict } from "./verdict.ts";
-
-/** The most of one text that the model reads. */
-export const MAX_TEXT_LENGTH = 12_000;
 
 export type Outcome = "matched" | "rejected" | "undecided" | "skipped";
 

@@ -4,16 +4,16 @@ import type { Chat } from "../../models/chat.ts";
 import { isFault, ProviderError, stopsAllCalls } from "../../models/failures.ts";
 import { estimateTokens } from "../../models/provider.ts";
 import { type TaskRequest, withRowIds } from "../../models/tasks.ts";
-import { chatRequest, type Question, type Verdict, verdictsIn } from "./verdict.ts";
+import type { Reading, Verdict } from "./verdict.ts";
 
-const BATCH_ROWS = 20;
-const MAX_IN_FLIGHT = 10;
+export const BATCH_ROWS = 20;
+export const MAX_IN_FLIGHT = 10;
 /** A call with less time than this is not worth its tokens. */
 const MIN_CALL_MS = 2_000;
 
-export interface JudgeRequest {
+export interface JudgeRequest<Answer> {
   chat: Chat;
-  question: Question;
+  reading: Reading<Answer>;
   /** Distinct, in the order of their rows. */
   texts: string[];
   /** How many calls to begin with. Each answer allows one more. */
@@ -21,11 +21,13 @@ export interface JudgeRequest {
   /** As `Date.now()` counts. */
   deadline: number;
   /** Whether what is known so far is enough, so that no further call is made. */
-  isEnough(soFar: Judgement): boolean;
+  isEnough(soFar: Judgement<Answer>): boolean;
+  /** Gets each call's answers, by text, before another call takes its place. */
+  keep?(answers: Map<string, Answer>): Promise<void>;
 }
 
-export interface Judgement {
-  verdicts: Map<string, Verdict>;
+export interface Judgement<Answer = Verdict> {
+  verdicts: Map<string, Answer>;
   /** Texts with no usable answer after a retry. Any other text without a verdict was not reached. */
   undecided: Set<string>;
   /** Texts whose call ran out of time. */
@@ -46,9 +48,9 @@ interface Batch {
 }
 
 /** Puts the texts to the model in parallel batches. A batch that fails takes no other with it. */
-export async function judgeTexts(request: JudgeRequest): Promise<Judgement> {
-  const { chat, question, texts, deadline } = request;
-  const judgement: Judgement = {
+export async function judgeTexts<Answer>(request: JudgeRequest<Answer>): Promise<Judgement<Answer>> {
+  const { chat, reading, texts, deadline } = request;
+  const judgement: Judgement<Answer> = {
     verdicts: new Map(),
     undecided: new Set(),
     timedOut: new Set(),
@@ -58,18 +60,20 @@ export async function judgeTexts(request: JudgeRequest): Promise<Judgement> {
   const queue = inBatches(texts, { rows: BATCH_ROWS, tokens: chat.rowTokens }, estimateTokens).map(
     (batch): Batch => ({ texts: batch, isRetry: false }),
   );
+  const places = new Map(texts.map((text, place) => [text, place]));
   const inFlight = new Set<Promise<void>>();
   let concurrency = Math.min(request.initialCalls, MAX_IN_FLIGHT);
   let mayGrow = true;
 
   function requeue(batch: Batch): void {
+    const placeOf = ({ texts: [first = ""] }: Batch): number => places.get(first) ?? 0;
     queue.push(batch);
-    queue.sort((a, b) => texts.indexOf(a.texts[0] ?? "") - texts.indexOf(b.texts[0] ?? ""));
+    queue.sort((a, b) => placeOf(a) - placeOf(b));
   }
 
   async function ask(batch: Batch, isAlone: boolean): Promise<void> {
     const rows = withRowIds(batch.texts.map((text) => ({ text })));
-    const reply = await chat.ask(chatRequest(question, rows, deadline - Date.now())).catch((error: unknown) => {
+    const reply = await chat.ask(reading.request(rows, deadline - Date.now())).catch((error: unknown) => {
       if (error instanceof GateError) return error;
       throw error;
     });
@@ -100,16 +104,18 @@ export async function judgeTexts(request: JudgeRequest): Promise<Judgement> {
     judgement.usage.output_tokens += reply.outputTokens;
     if (mayGrow) concurrency = Math.min(concurrency + 1, MAX_IN_FLIGHT);
     if (batch.isRetry) judgement.problem = reply.problem ?? judgement.problem;
-    settle(rows, batch.isRetry, verdictsIn(reply.value, reply.model, question, rows), reply.problem);
+    const answers = reading.answersIn(reply.value, reply.model, rows);
+    settle(rows, batch.isRetry, answers, reply.problem);
+    await request.keep?.(answers);
   }
 
-  function settle(rows: TaskRequest["rows"], isRetry: boolean, verdicts: Map<string, Verdict>, problem?: string): void {
-    for (const { id, text } of rows) {
-      const verdict = verdicts.get(id);
+  function settle(rows: TaskRequest["rows"], isRetry: boolean, verdicts: Map<string, Answer>, problem?: string): void {
+    for (const { text } of rows) {
+      const verdict = verdicts.get(text);
       if (verdict) judgement.verdicts.set(text, verdict);
       else if (isRetry) judgement.undecided.add(text);
     }
-    const missing = rows.filter(({ id }) => !verdicts.has(id)).map(({ text }) => text);
+    const missing = rows.filter(({ text }) => !verdicts.has(text)).map(({ text }) => text);
     if (!isRetry) for (const part of retryBatches(missing, problem)) requeue({ texts: part, isRetry: true });
   }
 

@@ -8,7 +8,8 @@ import type { TableSource } from "../policy-store.ts";
 import { type ReadResult, readRows } from "../query/read.ts";
 import type { Row } from "../query/rows.ts";
 import { MAX_ROWS } from "../query/run-query.ts";
-import { type Accounted, MAX_TEXT_LENGTH } from "./account.ts";
+import { MAX_TEXT_LENGTH } from "../staging/texts.ts";
+import type { Accounted } from "./account.ts";
 import { numbersOf } from "./notes.ts";
 
 const MAX_BYTES_READ = 4_000_000;

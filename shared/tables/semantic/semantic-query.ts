@@ -3,15 +3,16 @@ import type { Cursors } from "../../core/cursors.ts";
 import { jsonBytes } from "../../core/size.ts";
 import type { Chat } from "../../models/chat.ts";
 import { isFault } from "../../models/failures.ts";
+import type { Question } from "../../models/tasks.ts";
 import type { TableSource } from "../policy-store.ts";
 import { cutNotes, fitRows, roomBeside } from "../query/fit.ts";
 import type { QueryResult } from "../query/run-query.ts";
 import { type Accounted, accountFor, candidatesOf, type Outcome } from "./account.ts";
-import { verdictCache } from "./cache.ts";
+import { digestOf, digestPrefixOf, verdictCache } from "./cache.ts";
 import { type Judgement, judgeTexts } from "./judge.ts";
 import { semanticNotes } from "./notes.ts";
 import { columnIndex, progress, progressAfter, readPage, START } from "./page.ts";
-import type { Question } from "./verdict.ts";
+import { readingOfOne, type Verdict } from "./verdict.ts";
 
 /** MCP clients give up after 60 s, and a partial result is better than none. */
 const TIME_LIMIT_MS = 50_000;
@@ -68,18 +69,23 @@ export async function semanticQuery(
   const candidates = candidatesOf(read.rows.slice(0, wanted), columnIndex(column, read.columns), start.seen);
 
   const texts = [...new Set(candidates.flatMap(({ text }) => text ?? []))];
-  const cache = verdictCache(source.store, caller.principal, chat.model, question);
-  const cached = await cache.read(texts);
+  const cache = verdictCache(source.store, caller.principal);
+  const prefix = digestPrefixOf(chat.model, question);
+  const digests = new Map(await Promise.all(texts.map(async (text) => [text, await digestOf(prefix, text)] as const)));
+  const stored = await cache.read<Verdict>([...digests.values()]);
+  const cached = new Map(
+    [...digests].flatMap(([text, digest]) => (stored.has(digest) ? [[text, stored.get(digest) as Verdict]] : [])),
+  );
   const judgement = await judgeTexts({
     chat,
-    question,
+    reading: readingOfOne(question),
     texts: texts.filter((text) => !cached.has(text)),
     // A batch that timed out is retried alone.
     initialCalls: start.timedOut ? 1 : Math.ceil(maxRows / MATCHES_PER_BATCH),
     deadline,
     isEnough: (soFar) => isFull(accountFor(candidates, { ...soFar, cached }, isFull, false)),
   });
-  defer(cache.write(judgement.verdicts));
+  defer(cache.write([...judgement.verdicts].map(([text, verdict]) => [digests.get(text) ?? "", verdict])));
 
   // The cursor waits at rows that timed out, but only once, or it could never end.
   if (start.timedOut && judgement.verdicts.size === 0) {

@@ -93,6 +93,19 @@ export const CATALOG_TYPES = words(`
   aclitem regclass regcollation regdatabase regnamespace regoper regoperator regproc regprocedure regrole regtype
 `);
 
+/** askgate's own, which only `semantic_sql` answers. */
+export const AI_FUNCTIONS = [
+  "ai_filter",
+  "ai_classify",
+  "ai_extract",
+  "ai_extract_number",
+  "ai_extract_date",
+  "ai_score",
+  "ai_similarity",
+  "ai_cluster",
+] as const;
+export type AiFunction = (typeof AI_FUNCTIONS)[number];
+
 export const SYSTEM_COLUMNS = words("tableoid ctid xmin xmax cmin cmax");
 
 export function isBuiltInAggregate(name: string): boolean {
@@ -100,7 +113,10 @@ export function isBuiltInAggregate(name: string): boolean {
 }
 
 /** Whether it is a harmless built-in, or one that the operator vouches for. */
-export function functionIsAllowed(called: QualifiedName, { sql_functions = [] }: Config): boolean {
+export function functionIsAllowed(
+  called: QualifiedName,
+  { sql_functions = [] }: Pick<Config, "sql_functions">,
+): boolean {
   const { schema, name } = called;
   return (
     (schema === "pg_catalog" && [FUNCTIONS, AGGREGATES, TYPES].some((names) => names.has(name))) ||

@@ -1,4 +1,5 @@
 import type { ColumnRef, Node } from "libpg-query";
+import { isRecord } from "../../core/json.ts";
 
 type KeysOf<Union> = Union extends unknown ? keyof Union : never;
 export type NodeKind = KeysOf<Node>;
@@ -32,6 +33,15 @@ function* fieldsIn(tree: unknown): Generator<[string, unknown]> {
       pending.push(field[1]);
     }
   }
+}
+
+/** A text that two trees share if they say the same, wherever they stand. `replace` can leave more out. */
+export function canonical(tree: unknown, replace = (_key: string, value: unknown): unknown => value): string {
+  return JSON.stringify(tree, (key, given) => {
+    if (/^(\w*location|\w*list_(start|end))$/.test(key)) return undefined;
+    const value = replace(key, given);
+    return isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  });
 }
 
 /** The parts of a dotted name. A star or a subscript is the empty string, which no name can be. */

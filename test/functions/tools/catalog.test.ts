@@ -3,12 +3,15 @@ import { countTokens } from "gpt-tokenizer";
 import { describe, expect, it } from "vitest";
 import { tools } from "../../../functions/tools/index.ts";
 import { toolsPage } from "../../../scripts/tools-markdown.ts";
+import { AI_FUNCTIONS } from "../../../shared/tables/sql/allowlist.ts";
 import type { Json } from "../../support/caller.ts";
 
-const MAX_TOKENS = 5_000;
+const MAX_TOKENS = 5_500;
 /** No unions, references or dialect: one client or another refuses each of those. */
 const PORTABLE_KEYWORDS = `type description default enum properties required additionalProperties items
   minimum maximum minLength maxLength minItems maxItems`.split(/\s+/);
+
+const READS_ROWS = ["semantic_query", "semantic_sql", "semantic_count"];
 
 const names = tools.map(({ name }) => name);
 
@@ -33,7 +36,7 @@ describe.each(tools)("$name", (tool) => {
   });
 
   it("names no tool or argument that does not exist", () => {
-    const known = [...names, ...Object.keys(input.properties ?? {}), "as_of", "quota_exceeded"];
+    const known = [...names, ...Object.keys(input.properties ?? {}), "as_of", "quota_exceeded", ...AI_FUNCTIONS];
     expect(known).toEqual(expect.arrayContaining(tool.description.match(/\b[a-z]+(_[a-z]+)+\b/g) ?? []));
   });
 
@@ -60,8 +63,8 @@ describe.each(tools)("$name", (tool) => {
     expect(tool.annotations).toEqual({
       readOnlyHint: !["remember", "forget"].includes(tool.name),
       destructiveHint: tool.name === "forget",
-      idempotentHint: tool.name !== "semantic_query",
-      openWorldHint: ["semantic_query", "classify"].includes(tool.name),
+      idempotentHint: !READS_ROWS.includes(tool.name),
+      openWorldHint: [...READS_ROWS, "classify"].includes(tool.name),
     });
   });
 });

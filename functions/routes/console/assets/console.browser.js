@@ -1,6 +1,10 @@
-// Copy buttons and Review's keys. Everything else works without this script.
+// Copy buttons, Review's keys and Try's progress. Everything else works without this script.
 
 for (const element of document.querySelectorAll("[data-needs-script]")) element.hidden = false;
+
+// Not once the form is being changed, which would send another query.
+const repeating = setTimeout(() => document.querySelector("[data-repeat]")?.click(), 1000);
+document.addEventListener("focusin", ({ target }) => target.closest("form") && clearTimeout(repeating));
 
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("[data-copy]");

@@ -4,6 +4,7 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { GateError } from "../../../../shared/core/errors.ts";
 import { own } from "../../../../shared/core/json.ts";
+import type { Progress } from "../../../../shared/tables/semantic/ledger.ts";
 import type { ToolResult } from "../../../pipeline/tool.ts";
 import { Badge, Copyable, Failure, Notice, Prose } from "../ui/parts.tsx";
 import { Hits, MemoryObject, Paths } from "./memory.tsx";
@@ -17,6 +18,7 @@ type Picture = (props: { result: never; trial: Trial }) => Child;
 /** Any other tool's result is laid out by its shape alone. */
 const PICTURES: Record<string, Picture> = {
   run_query: Rows,
+  semantic_sql: Rows,
   semantic_query: Rows,
   search_docs: Passages,
   semantic_search: Hits,
@@ -56,6 +58,7 @@ export function Answer({
 
 function Result({ trial, answer }: { trial: Trial; answer: ToolResult }): JSX.Element {
   const { note, notes, next_cursor: cursor, ...result } = answer;
+  if (answer.status === "running") return <Running {...(answer.progress as Progress)} />;
   const picture = own(PICTURES, trial.tool);
   return (
     <>
@@ -74,5 +77,21 @@ function Result({ trial, answer }: { trial: Trial; answer: ToolResult }): JSX.El
         </button>
       )}
     </>
+  );
+}
+
+function Running({ done, total }: Progress): JSX.Element {
+  return (
+    <div class="card stack">
+      <label class="field">
+        <span>
+          The model has given {done.toLocaleString("en")} of {total.toLocaleString("en")} answers.
+        </span>
+        <progress value={done} max={total} />
+      </label>
+      <button type="submit" form="trial" data-repeat>
+        Look again
+      </button>
+    </div>
   );
 }

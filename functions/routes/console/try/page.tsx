@@ -19,6 +19,9 @@ import { callerOf, checked, linkTo, type Trial, trialFrom } from "./trial.ts";
 /** The session is opened before the form says which tool it is for. */
 export const TOOL_PREFETCHES: Prefetch[] = [...new Set(tools.flatMap(({ prefetch }) => prefetch ?? []))];
 
+/** After this, the page shows how far a query has come, and asks again. */
+const PATIENCE_MS = 2_000;
+
 export function showTry({ session, fields }: Visit): Promise<View> {
   const trial = trialFrom(fields);
   // A hit's first ring is what is worth looking at here.
@@ -31,7 +34,9 @@ export async function runTool({ session, fields }: Visit): Promise<View> {
   const caller = await attempt(async () => checked(callerOf(trial)));
   if (caller instanceof GateError) return { ...(await view(session, trial, caller)), failure: caller };
   // A refusal is what this caller would get, so it is an answer like any other.
-  const answer = await attempt(() => callTool(tool, argumentsOf(tool, trial), session, caller));
+  const answer = await attempt(() =>
+    callTool(tool, argumentsOf(tool, trial), session, { standIn: caller, patienceMs: PATIENCE_MS }),
+  );
   return { ...(await view(session, trial, answer)), audited: true };
 }
 

@@ -4,22 +4,24 @@ import { plural } from "../../../../shared/core/words.ts";
 import { Empty, Table } from "../ui/parts.tsx";
 import { Value } from "./values.tsx";
 
-/** From `run_query`. `semantic_query` adds the optional keys. */
+/** From `run_query`. The semantic tools add the optional keys. */
 interface QueryResult {
   columns: string[];
   rows: (string | number | boolean | null)[][];
   truncated: boolean;
   verdicts?: { quote: string | null }[];
   counts?: Record<string, number>;
-  sent_to_model?: { column: string; model: string };
+  operators?: { texts: number }[];
+  sent_to_model?: { model: string | null };
 }
 
 export function Rows({ result }: { result: QueryResult }): JSX.Element {
-  const { columns, rows, truncated, verdicts, counts = {}, sent_to_model: sent } = result;
+  const { columns, rows, truncated, verdicts, counts = {}, operators = [], sent_to_model: sent } = result;
   const facts = [
     plural(rows.length, "row") + (truncated ? ", and more that were left out" : ""),
     ...Object.entries(counts).flatMap(([verdict, count]) => (count > 0 ? `${count} ${verdict}` : [])),
-    ...(sent ? [`read by ${sent.model}`] : []),
+    ...(operators.length > 0 ? [plural(Math.max(...operators.map(({ texts }) => texts)), "text")] : []),
+    ...(sent?.model ? [`read by ${sent.model}`] : []),
   ];
   return (
     <>

@@ -25,7 +25,8 @@ const CLOCK_TOLERANCE_SECONDS = 5;
 
 export async function verifyJwt(env: Env, token: string, url: URL): Promise<Credential> {
   const settings = providerSettings(env);
-  return credentialFromClaims(await verifiedClaims(settings, token, url), settings);
+  const claims = await verifiedClaims(settings, token, url);
+  return { ...credentialFromClaims(claims, settings), expiresAt: ((claims.exp ?? 0) + CLOCK_TOLERANCE_SECONDS) * 1000 };
 }
 
 async function verifiedClaims(settings: ProviderSettings, token: string, url: URL): Promise<JWTPayload> {
