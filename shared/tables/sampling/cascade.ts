@@ -100,29 +100,26 @@ class Run {
   }
 
   private guess(): void {
-    const best = new Float32Array(this.outcomes.length);
-    for (const place of this.unjudged) this.outcomes[place] = NONE;
-    for (const label of this.audits.keys()) {
-      const logOdds = this.scorer.logOdds(label);
-      for (const place of this.unjudged) {
-        if ((logOdds[place] as number) <= (best[place] as number)) continue;
-        best[place] = logOdds[place] as number;
-        this.outcomes[place] = label;
+    for (const place of this.unjudged) {
+      let [guess, best] = [NONE, 0];
+      for (let label = 0; label < this.audits.length; label++) {
+        const logOdds = this.scorer.logOdds(label, place);
+        if (logOdds > best) [guess, best] = [label, logOdds];
       }
+      this.outcomes[place] = guess;
     }
   }
 
   private open(label: number): Open | undefined {
     const { accuracy } = this.options;
-    const given = this.outcomes.filter((outcome) => outcome === label).length;
+    const given = this.outcomes.reduce((sum: number, outcome) => (outcome === label ? sum + 1 : sum), 0);
     const allowed = (1 - accuracy) * given - accuracy * this.undecided;
     const lacking = (this.audits[label] as Audit).lacking(allowed);
     if (lacking <= 0) return undefined;
-    const logOdds = this.scorer.logOdds(label);
-    const bands = new Uint8Array(logOdds.length);
+    const bands = new Uint8Array(this.outcomes.length);
     const sizes: number[] = Array(BANDS).fill(0);
     for (const place of this.unjudged) {
-      const band = bandOf((this.outcomes[place] === label ? -1 : 1) * (logOdds[place] as number));
+      const band = bandOf((this.outcomes[place] === label ? -1 : 1) * this.scorer.logOdds(label, place));
       bands[place] = band;
       sizes[band] = (sizes[band] as number) + 1;
     }
@@ -146,7 +143,7 @@ class Run {
     const step = Math.max(AUDIT_STEP, ROUND / drawn);
     for (const audit of this.audits) audit.startRound(0);
     for (const { label, plan, bands } of open) {
-      // The cap keeps every chance clear of 1, where rounding would blur the audit's sums.
+      // The step has no limit when few texts are left to draw.
       const stake = Math.min(1, step * plan.stake);
       this.audits[label]?.startRound(stake);
       for (const place of this.unjudged) {

@@ -66,7 +66,7 @@ export async function count(options: CountOptions): Promise<Counted> {
     const unknown = left.filter(isNew);
     if (unknown.length === 0) break;
 
-    const chances = scorer && asked.size > 0 ? chancesFrom(scorer, options.labels) : undefined;
+    const chances = scorer && asked.size > 0 ? chancesFrom(scorer, options) : undefined;
     const sizes = sizesOf(left, tally, chances);
     const keys = sizes.map((size) => (1 - random()) / size);
     const order = left.toSorted((a, b) => (keys[a] as number) - (keys[b] as number));
@@ -94,28 +94,30 @@ export async function count(options: CountOptions): Promise<Counted> {
 
   const verdicts = new Map([...known, ...asked]);
   const complete = verdicts.size === rows.length;
-  if (complete) tally.addStage({ before: new Map(), drawn: verdicts, inclusion: () => 1, chances: undefined });
+  if (complete) tally.addStage({ before: new Map(), drawn: verdicts, inclusion: () => 1 });
   const judged = [...(complete ? verdicts : asked).values()].filter((outcome) => outcome !== undefined).length;
   return { judged, ...tally.result(verdicts) };
 }
 
-function chancesFrom(scorer: Scorer, labels: number): Float32Array[] {
-  return Array.from({ length: labels }, (_, label) => scorer.logOdds(label).map(sigmoid));
+function chancesFrom(scorer: Scorer, { labels, rows }: CountOptions): Float32Array[] {
+  return Array.from({ length: labels }, (_, label) =>
+    new Float32Array(rows.length).map((_, place) => sigmoid(scorer.logOdds(label, place))),
+  );
 }
 
 /** By place. A text is drawn more readily the more rows it stands for, and the less sure the scorer is of it. */
 function sizesOf(left: number[], tally: Tally, chances: Stage["chances"] = []): Float64Array {
   const doubt = (place: number): number =>
     chances.reduce((sum, { [place]: chance = 0 }) => sum + chance * (1 - chance), 1e-12) ** FOCUS;
-  const stakes = left.map((place) => tally.importance(place));
+  const importances = left.map((place) => tally.importance(place));
   const doubts = left.map(doubt);
   const meanDoubt =
-    stakes.reduce((sum, stake, index) => sum + stake * (doubts[index] as number), 0) /
-    stakes.reduce((sum, stake) => sum + stake, 0);
+    importances.reduce((sum, importance, index) => sum + importance * (doubts[index] as number), 0) /
+    importances.reduce((sum, importance) => sum + importance, 0);
   const sizes = new Float64Array((left.at(-1) ?? 0) + 1);
   for (const [index, place] of left.entries()) {
     const steered = (doubts[index] as number) / meanDoubt;
-    sizes[place] = (stakes[index] as number) * (BLIND_SHARE + (1 - BLIND_SHARE) * steered);
+    sizes[place] = (importances[index] as number) * (BLIND_SHARE + (1 - BLIND_SHARE) * steered);
   }
   return sizes;
 }

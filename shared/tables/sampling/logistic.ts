@@ -52,13 +52,18 @@ export interface Forecast {
   weight: number;
 }
 
+export interface Line {
+  slope: number;
+  shift: number;
+}
+
 /** The penalty makes scores too timid, hence a slope above 1. It takes many forecasts to move the line from there. */
 const SLOPE = 1.3;
 const SLOPE_PRIOR = 200;
 const SHIFT_PRIOR = 20;
 
 /** Platt scaling: the line that turns scores into the log-odds that the forecasts bear out. */
-export function calibrate(forecasts: Forecast[]): { slope: number; shift: number } {
+export function calibrate(forecasts: Forecast[]): Line {
   let [slope, shift] = [0, 0];
   for (let step = 0; step < 8; step++) {
     // Newton's method, from a flat line, where it does not overshoot.

@@ -1,6 +1,6 @@
 import { dot } from "../../core/dot.ts";
 import type { Random } from "../../core/random.ts";
-import { calibrate, type Forecast, LogisticRegression } from "./logistic.ts";
+import { calibrate, type Forecast, type Line, LogisticRegression } from "./logistic.ts";
 import type { Embeddings, Outcome } from "./question.ts";
 
 /** Only the first dimensions are used, which bounds memory and time. Larger models put what matters most first. */
@@ -18,6 +18,7 @@ interface Label {
   regression: LogisticRegression;
   scores: Float32Array;
   forecasts: Forecast[];
+  line: Line;
 }
 
 /** Learns from verdicts how likely each text is to get each label. It only steers: no promise rests on its being right. */
@@ -47,14 +48,13 @@ export class Scorer {
     for (const label of this.labels) label.forecasts = label.forecasts.slice(-MAX_EXAMPLES);
     const growth = Math.min(1, GROWTH * this.embeddings.labels.length);
     if (this.unread.length > growth * this.examples.length) await this.refit();
+    for (const label of this.labels) label.line = calibrate(label.forecasts);
   }
 
-  /** The log-odds that each text gets the label, by place. They are even until there is a verdict to learn from. */
-  logOdds(label: number): Float32Array {
-    const { scores, forecasts } = this.labels[label] ?? {};
-    if (!scores || !forecasts) return new Float32Array(this.embeddings.corpus.size);
-    const { slope, shift } = calibrate(forecasts);
-    return scores.map((score) => slope * score + shift);
+  /** Even, until there is a verdict to learn from. */
+  logOdds(label: number, place: number): number {
+    const learned = this.labels[label];
+    return learned ? learned.line.slope * (learned.scores[place] as number) + learned.line.shift : 0;
   }
 
   private async refit(): Promise<void> {
@@ -89,7 +89,12 @@ export class Scorer {
       const direction = this.features(embedding).fill(0, -1);
       const length = Math.sqrt(dot(direction, direction)) || 1;
       const prior = direction.map((value) => (PRIOR * value) / length);
-      return { regression: new LogisticRegression(prior), scores: new Float32Array(), forecasts: [] };
+      return {
+        regression: new LogisticRegression(prior),
+        scores: new Float32Array(),
+        forecasts: [],
+        line: calibrate([]),
+      };
     });
   }
 

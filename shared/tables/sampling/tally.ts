@@ -8,7 +8,8 @@ import type { Outcome } from "./question.ts";
 
 /** Of the normal distribution, for 95%. */
 const Z = 1.96;
-const LATER_STAGES = 1;
+/** Until this many texts are judged, the scorer improves so fast that a later stage counts far more than an earlier. */
+const LEARNING = 400;
 
 export interface Population {
   /** By place: in how many rows of each group the text stands. Groups are numbered from 0. */
@@ -36,8 +37,8 @@ export interface Stage {
   drawn: Verdicts;
   /** The chance that a text not judged before was drawn. */
   inclusion(place: number): number;
-  /** By label and place: the scorer's chance of a match. */
-  chances: Float32Array[] | undefined;
+  /** By label and place: the scorer's chance of a match. Without it, a text is expected to be like its group's draws. */
+  chances?: Float32Array[];
 }
 
 /** A text's rows in one group. */
@@ -90,8 +91,8 @@ export class Tally {
     const left = this.importances.length - before.size;
     // A stage that leaves nothing unseen has no error for the others to lessen.
     if (drawn.size === left) this.stages.length = 0;
-    // The inverse of a plain sample's variance, and more for a later stage, whose scorer knows more.
-    const weight = ((before.size + 10) ** LATER_STAGES * drawn.size) / (left * Math.max(1, left - drawn.size));
+    const plainVariance = (left * Math.max(1, left - drawn.size)) / drawn.size;
+    const weight = (10 + Math.min(before.size, LEARNING)) ** 2 / plainVariance;
     const labels = [...Array(this.labels).keys()];
     const everyone = this.groups.flat();
     const overall = labels.map((label) => drawnShare(everyone, stage, (outcome) => outcome === label) ?? 0);

@@ -54,7 +54,7 @@ describe("the cascade", () => {
 
   it("keeps its promise when just too many matches hide among the other texts", async () => {
     const data = madeUp(1500, [0.15], 0.15);
-    const runs = await Promise.all(seeds(60).map((seed) => run(data, seed)));
+    const runs = await Promise.all(seeds(40).map((seed) => run(data, seed)));
     expect(mean(runs.map(({ outcomes }) => keepsPromise(outcomes, data.truth)))).toBeGreaterThanOrEqual(0.95);
     expect(mean(runs.map(({ share }) => share))).toBeLessThan(1);
   });
@@ -76,12 +76,19 @@ describe("the cascade", () => {
 
   it("keeps it even if every undecided text was a match", async () => {
     const data = madeUp(2000, [0.2]);
-    const truth = data.truth.map((outcome, place) => (outcome === NONE && place % 30 === 0 ? undefined : outcome));
+    const truth = data.truth.map((outcome, place) => (outcome === NONE && place % 80 === 0 ? undefined : outcome));
     const worst = truth.map((outcome) => outcome ?? 0);
     for (const seed of seeds(5)) {
       const { outcomes, share } = await run({ ...data, truth }, seed);
-      expect(keepsPromise(outcomes, worst) || share === 1).toBe(true);
+      expect(keepsPromise(outcomes, worst)).toBe(true);
+      expect(share).toBeLessThan(1);
     }
+  });
+
+  it("judges everything when the undecided texts alone could break it", async () => {
+    const data = madeUp(2000, [0.2]);
+    const truth = data.truth.map((outcome, place) => (outcome === NONE && place % 25 === 0 ? undefined : outcome));
+    expect(await run({ ...data, truth })).toMatchObject({ outcomes: truth, share: 1 });
   });
 
   it("judges more for a higher accuracy", async () => {

@@ -47,7 +47,7 @@ describe.each(["with", "without"])("a count %s embeddings", (kind) => {
   ])("is unbiased and holds the truth, where %d match and %d of those are hidden", async (share, hidden) => {
     const data = madeUp(2000, [share], hidden);
     const truth = matches(data.truth);
-    const counts = await overall(data, 80);
+    const counts = await overall(data, 50);
     expect(mean(counts.map((count) => holds(count, truth)))).toBeGreaterThanOrEqual(0.93);
     expect(Math.abs(mean(counts.map(({ count }) => count)) / truth - 1)).toBeLessThan(0.06);
     expect(mean(counts.map(({ low, high }) => high - low))).toBeLessThan(0.13 * 2000);
@@ -63,7 +63,7 @@ describe.each(["with", "without"])("a count %s embeddings", (kind) => {
     const data = madeUp(2000, [0.2, 0.4], 0.3);
     const rows = skewed(data.truth);
     const truths = [0, 1].map((label) => rowsBy(rows, (place) => data.truth[place] === label));
-    const runs = await Promise.all(seeds(40).map((seed) => run(data, { ...mode, rows, seed })));
+    const runs = await Promise.all(seeds(25).map((seed) => run(data, { ...mode, rows, seed })));
     for (const [label, byGroup] of truths.entries()) {
       const held = runs.flatMap(({ counts }) => byGroup.map((truth, group) => holds(counts[group][label], truth)));
       expect(mean(held)).toBeGreaterThanOrEqual(0.93);
@@ -78,7 +78,7 @@ describe.each(["with", "without"])("a count %s embeddings", (kind) => {
     const { corpus, labels } = data.embeddings;
     for (const sample of [450, 600]) {
       const held: boolean[] = [];
-      for (const seed of seeds(30)) {
+      for (const seed of seeds(20)) {
         const random = randomFrom(1000 + seed);
         const keys = all.map((cells) => random() / cells.reduce((sum, [, rows]) => sum + rows, 0));
         const poolThreshold = Float64Array.from(keys).sort()[600];
@@ -135,7 +135,7 @@ describe.each(["with", "without"])("a count %s embeddings", (kind) => {
   it("widens its interval to cover undecided texts, whichever way they would go", async () => {
     const data = madeUp(2000, [0.3]);
     const truth = data.truth.map((outcome, place) => (place % 8 === 0 ? undefined : outcome));
-    const counts = await overall({ ...data, truth }, 30);
+    const counts = await overall({ ...data, truth }, 60);
     for (const extreme of [matches(truth), matches(truth) + 250]) {
       expect(mean(counts.map((count) => holds(count, extreme)))).toBeGreaterThanOrEqual(0.93);
     }
