@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { finishEmbedding } from "../cli/remote/embedding.ts";
-import type { Selection } from "../shared/tables/selection/select.ts";
+import type { Selection } from "../shared/tables/selection/result.ts";
 import type { Caller } from "../test/support/caller.ts";
 import { startGate } from "../test/support/gate.ts";
 import { dataset } from "../test/support/optional.ts";
@@ -15,6 +15,9 @@ import { AMPLE_QUOTAS, distantDataUrl, onRealPostgres } from "./support/setup.ts
  */
 
 const DEPTHS = [5, 10];
+/** The questions come in pairs of paraphrases, which blocks of this many mostly keep together. */
+const BLOCK = 10;
+const CONFIG = `tables: { "*.*": { read: signed-in } }\n${AMPLE_QUOTAS}`;
 
 interface Question {
   db_id: string;
@@ -38,7 +41,7 @@ export async function run(): Promise<void> {
   await onRealPostgres(async (cleanup) => {
     const gate = await startGate({
       sql: await readFile(join(folder, "schema.sql"), "utf8"),
-      config: `tables: { "*.*": { read: signed-in } }\n${AMPLE_QUOTAS}`,
+      config: CONFIG,
       models: "real",
       env: { ASKGATE_CHAT_MODEL: "none" },
     });
@@ -60,7 +63,32 @@ export async function run(): Promise<void> {
         printRow(name, k, share(all, hasEveryTable), share(heldOut, hasEveryTable), share(all, hasEveryName));
       }
     }
+
+    // Each half is asked with the other as the configuration's `queries`.
+    const caller = await contenders.askgate();
+    const all: Outcome[] = [];
+    for (const half of [0, 1]) {
+      const isAsked = (_: Question, at: number): boolean => Math.floor(at / BLOCK) % 2 === half;
+      const queries = questions.filter((one, at) => !isAsked(one, at)).map(asKnownQuery);
+      await gate.apply(`${CONFIG}\nqueries: ${JSON.stringify(queries)}`);
+      await finishEmbedding({ url: gate.url, key: gate.adminKey });
+      for (const question of questions.filter(isAsked))
+        all.push({ question, objects: await select(caller, question, 5) });
+    }
+    const heldOut = all.filter(({ question }) => isHeldOut(question));
+    printRow(
+      "askgate with known queries",
+      5,
+      share(all, hasEveryTable),
+      share(heldOut, hasEveryTable),
+      share(all, hasEveryName),
+    );
   });
+}
+
+/** The reference SQL is SQLite's, so one that reads the same tables stands in for it. */
+function asKnownQuery({ db_id, question, tables }: Question): { question: string; sql: string } {
+  return { question, sql: `SELECT count(*) FROM ${tables.map((table) => `"${db_id}"."${table}"`).join(", ")}` };
 }
 
 /** Each k is asked for by itself, since schemagate's shorter list is not the start of its longer one. */

@@ -1,10 +1,19 @@
 import { type Command, Option } from "commander";
-import type { AccessReport, GrantsReport } from "../../shared/tables/reports.ts";
+import type { AccessReport, GrantsReport, InitReport } from "../../shared/tables/reports.ts";
 import { commaList } from "../io/arguments.ts";
 import { print, table, warn } from "../io/output.ts";
 import { admin } from "../remote/client.ts";
 
 export function addTablesCommands(program: Command): void {
+  program
+    .command("init")
+    .description("print a first configuration for the data database, from its tables and grants")
+    .option("--read <a,b>", "the roles that read the tables which have no grants (default: none)", commaList)
+    .action(async (options: { read?: string[] }, command: Command) => {
+      const report = await admin<InitReport>(command, "tables/init", options);
+      print(command, report, report.yaml);
+    });
+
   program
     .command("access")
     .description("show the tables, columns and rows that a signed-in caller with these roles would see")

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { LIMITS } from "../core/limits.ts";
 
 export const roleName = z
   .string()
@@ -18,7 +19,7 @@ const memoryPattern = slugPattern.refine(
   "personal is each principal's own memory, and takes no rule.",
 );
 
-const listedRole = roleName.refine(
+export const listedRole = roleName.refine(
   (role) => role !== "everyone" && role !== "signed-in",
   "A list holds roles. Write everyone or signed-in without brackets.",
 );
@@ -30,18 +31,35 @@ export type Audience = z.infer<typeof audience>;
 
 const description = z.string().optional();
 
+const columnRule = z.strictObject({
+  read: audience.optional(),
+  to_model: z.boolean().optional(),
+  /** False: what it holds is never copied to the store, listed or suggested. */
+  values: z.boolean().optional(),
+  description,
+});
+
 const tableRule = z.strictObject({
   read: audience,
   description,
-  columns: z
-    .record(z.string(), z.strictObject({ read: audience.optional(), to_model: z.boolean().optional(), description }))
-    .optional(),
+  columns: z.record(z.string(), columnRule).optional(),
   // YAML reads a bare `true` as a boolean.
   rows: z.record(roleName, z.union([z.string().trim().min(1), z.boolean().transform(String)])).optional(),
 });
 export type TableRule = z.infer<typeof tableRule>;
 
 const functionName = z.string().regex(/.\../, "Write schema.function, such as public.tax_rate or pg_catalog.version.");
+
+const sentence = (length: number): z.ZodString => z.string().trim().min(1).max(length);
+
+const glossaryEntry = z.strictObject({
+  meaning: sentence(2_000),
+  synonyms: z.array(sentence(100)).max(50).optional(),
+  /** A caller gets the term only if it sees them all. */
+  tables: z.array(z.string()).optional(),
+});
+
+const knownQuery = z.strictObject({ question: sentence(LIMITS.queryCharacters), sql: sentence(LIMITS.sqlCharacters) });
 
 const sourceRule = z.strictObject({ read: audience, description });
 
@@ -116,6 +134,8 @@ export const configSchema = z.strictObject({
   tables: z.record(z.string(), tableRule).default({}),
   /** Functions that callers' SQL may use, besides the harmless built-in ones. */
   sql_functions: z.array(functionName).optional(),
+  glossary: z.record(sentence(100), glossaryEntry).optional(),
+  queries: z.array(knownQuery).max(2_000).optional(),
   sources: z.record(slugPattern, sourceRule).default({}),
   memories: z.record(memoryPattern, memoryRule).default({}),
   classifiers: z.record(slug, classifierRule).default({}),

@@ -16,7 +16,7 @@ interface Token {
 }
 
 /** Scripts that put no spaces between words. */
-const UNSPACED = String.raw`\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
+export const UNSPACED = String.raw`\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 const WORD = String.raw`(?:(?![${UNSPACED}])[\p{L}\p{N}\p{M}])+`;
 const LEXEME = new RegExp(
   [
@@ -67,13 +67,16 @@ function total(tokens: Token[], amountOf: (token: Token) => number): Map<string,
   return totals;
 }
 
-function tokenize(text: string): Token[] {
-  const plain = text
+export function withoutAccents(text: string): string {
+  return text
     .replace(EXCESS_MARKS, "$1")
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]|\u00ad|\u200b/g, "")
-    .normalize("NFC")
-    .replace(/(?<=\p{L})['’](?:s|t|d|m|re|ve|ll)(?![\p{L}\p{N}])/giu, "");
+    .normalize("NFC");
+}
+
+function tokenize(text: string): Token[] {
+  const plain = withoutAccents(text).replace(/(?<=\p{L})['’](?:s|t|d|m|re|ve|ll)(?![\p{L}\p{N}])/giu, "");
   const tokens: Token[] = [];
   let previous = { capitals: "", end: 0 };
   for (const match of plain.matchAll(LEXEME)) {
@@ -140,6 +143,6 @@ function addCharacterPairs(tokens: Token[], run: string): void {
   }
 }
 
-function lowerCase(word: string): string {
+export function lowerCase(word: string): string {
   return word.toLowerCase().replace(/[ßøłđæœıς]/g, (letter) => PLAIN_LETTERS[letter] ?? letter);
 }

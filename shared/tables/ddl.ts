@@ -1,9 +1,27 @@
 import { shortened } from "../core/size.ts";
+import { plural } from "../core/words.ts";
+import { allowedBy } from "./catalog/checks.ts";
 import type { UserType } from "./catalog/types.ts";
 import { type QualifiedName, quoteIdentifier, quoteLiteral } from "./names.ts";
 import { typesOf, type VisibleCatalog, type VisibleTable } from "./visible.ts";
 
+const MAX_ALLOWED_CHARACTERS = 1_000;
+
+/** What a caller's view of a table holds. The maps go by column. */
+export interface TableFacts {
+  /** Unset where a rule may leave rows out. */
+  rows?: { count: number; isLowerBound: boolean };
+  /** Only the first rows were read. */
+  isPart: boolean;
+  checks: Map<string, string[]>;
+  few: Map<string, string[]>;
+  /** A null step is an array's items. */
+  paths: Map<string, [steps: (string | null)[], types: string[]][]>;
+}
+
 export interface DdlOptions {
+  /** By the tables' keys. */
+  facts?: Map<string, TableFacts>;
   /** Longer comments are cut to this many characters. */
   commentLength?: number;
 }
@@ -23,21 +41,23 @@ function identifier(name: string, { keywords }: VisibleCatalog): string {
   return /^[a-z_][a-z0-9_]*$/.test(name) && !keywords.has(name) ? name : quoteIdentifier(name);
 }
 
-function typeDdl({ sql, labels, base, fields }: UserType, visible: VisibleCatalog): string | undefined {
+function typeDdl({ sql, labels, base, checks, fields }: UserType, visible: VisibleCatalog): string | undefined {
   if (labels) return `CREATE TYPE ${sql} AS ENUM (${labels.map(quoteLiteral).join(", ")});`;
-  if (base) return `CREATE DOMAIN ${sql} AS ${base};`;
+  if (base) return `CREATE DOMAIN ${sql} AS ${base};${comment(allowedList(checks))}`;
   const members = fields?.map(({ name, type }) => `${identifier(name, visible)} ${type}`);
   return members && `CREATE TYPE ${sql} AS (${members.join(", ")});`;
 }
 
 /** A view is shown as a table too: its definition could name what is hidden. */
-function tableDdl(table: VisibleTable, visible: VisibleCatalog, { commentLength = Infinity }: DdlOptions): string {
+function tableDdl(table: VisibleTable, visible: VisibleCatalog, options: DdlOptions): string {
+  const { commentLength = Infinity } = options;
+  const facts = options.facts?.get(table.key);
   const list = (names: string[]): string => `(${names.map((name) => identifier(name, visible)).join(", ")})`;
-  const remark = (text: string | undefined): string => {
-    // A line break would end the comment, and let the rest pass for SQL.
-    const line = text?.replace(/[\s\p{Cc}]+/gu, " ").trim();
-    return line ? ` -- ${shortened(line, commentLength)}` : "";
-  };
+  // A line break would end the comment, and let the rest pass for SQL.
+  const oneLine = (text = ""): string => shortened(text.replace(/[\s\p{Cc}]+/gu, " ").trim(), commentLength);
+  const remarks = table.columns.map((column) =>
+    comment(oneLine(column.comment), facts && contentsOf(column.name, facts)),
+  );
   const keys = [
     ...(table.primaryKey ? [`PRIMARY KEY ${list(table.primaryKey)}`] : []),
     ...table.uniqueKeys.map((columns) => `UNIQUE ${list(columns)}`),
@@ -51,8 +71,41 @@ function tableDdl(table: VisibleTable, visible: VisibleCatalog, { commentLength 
       `${identifier(name, visible)} ${type}${notNull && !table.primaryKey?.includes(name) ? " NOT NULL" : ""}`,
   );
   const lines = [...columns, ...keys].map(
-    (line, index, all) => `  ${line}${index < all.length - 1 ? "," : ""}${remark(table.columns[index]?.comment)}`,
+    (line, index, all) => `  ${line}${index < all.length - 1 ? "," : ""}${remarks[index] ?? ""}`,
   );
   const heading = [table.kind === "table" ? "" : table.kind, table.description].filter(Boolean).join(": ");
-  return [`CREATE TABLE ${sqlName(table, visible)} (${remark(heading)}`, ...lines, ");"].join("\n");
+  const end = `);${comment(sizeOf(table, facts))}`;
+  return [`CREATE TABLE ${sqlName(table, visible)} (${comment(oneLine(heading))}`, ...lines, end].join("\n");
+}
+
+function comment(...parts: (string | undefined)[]): string {
+  return parts.map((part) => (part ? ` -- ${part}` : "")).join("");
+}
+
+function contentsOf(column: string, { checks, few, paths, isPart }: TableFacts): string | undefined {
+  const [values = [], found = []] = [few.get(column), paths.get(column)];
+  const typed = found.map(([steps, types]) => `$${steps.map(pathStep).join("")} ${types.join("|")}`);
+  if (typed.length > 0) return `paths: ${typed.join(", ")}`;
+  const listed = values.length > 0 ? `values${isPart ? " include" : ""}: ${values.map(quoteLiteral).join(", ")}` : "";
+  return allowedList(checks.get(column)) ?? listed;
+}
+
+function pathStep(key: string | null): string {
+  if (key === null) return "[*]";
+  return `.${/^[A-Za-z_]\w*$/.test(key) ? key : JSON.stringify(key).replace(/[\p{Cc}\p{Zl}\p{Zp}]/gu, " ")}`;
+}
+
+function allowedList(checks: string[] | undefined): string | undefined {
+  const list = allowedBy(checks)?.join(", ");
+  return list && list.length <= MAX_ALLOWED_CHARACTERS && !/[\p{Cc}\p{Zl}\p{Zp}]/u.test(list)
+    ? `one of ${list}`
+    : undefined;
+}
+
+function sizeOf({ unfilled }: VisibleTable, facts: TableFacts | undefined): string | undefined {
+  if (unfilled) return "not filled: reading it fails until it is refreshed";
+  if (!facts?.rows) return undefined;
+  const { count, isLowerBound } = facts.rows;
+  const rough = plural(Number(count.toPrecision(2)), "row");
+  return count < 100 ? rough : `${isLowerBound ? "at least" : "about"} ${rough}`;
 }

@@ -5,6 +5,8 @@ import { cutToBytes, cutToLength, jsonBytes, takeWithin } from "../core/size.ts"
 import { renderDdl } from "./ddl.ts";
 import { tableHint } from "./guard/resolve.ts";
 import { findTable, splitName } from "./names.ts";
+import { readContents } from "./values/facts.ts";
+import type { Reader } from "./values/reads.ts";
 import { typesOf, type VisibleCatalog, type VisibleTable } from "./visible.ts";
 
 const PAGE_SIZE = 200;
@@ -57,6 +59,7 @@ export interface DdlPage {
 
 /** The DDL of as many of the named tables as fit, or of a part of the first. */
 export async function describeTables(
+  reader: Reader,
   visible: VisibleCatalog,
   names: string[],
   { table: start, within }: DdlPosition = { table: 0 },
@@ -86,9 +89,14 @@ export async function describeTables(
     };
   }
 
+  // A table that comes in parts goes without, since its contents may change between pages.
+  const facts = await readContents(
+    reader,
+    tables.map((table) => ({ table })),
+  );
   let page = upTo(1, first);
-  for (let count = 2; count <= tables.length; count++) {
-    const ddl = renderDdl(tables.slice(0, count), visible);
+  for (let count = 1; count <= tables.length; count++) {
+    const ddl = renderDdl(tables.slice(0, count), visible, { facts });
     if (jsonBytes(ddl) > room) break;
     page = upTo(count, ddl);
   }

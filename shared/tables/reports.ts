@@ -1,7 +1,13 @@
 import * as z from "zod";
-import { roleName } from "../config/schema.ts";
+import { listedRole, roleName } from "../config/schema.ts";
 
-/* What the `access` and `grants` commands send and get. */
+/* What the `init`, `access` and `grants` commands send and get. */
+
+export const initRequest = z.strictObject({ read: z.array(listedRole).default([]) });
+
+export interface InitReport {
+  yaml: string;
+}
 
 export const accessRequest = z.strictObject({
   roles: z.array(roleName).default([]),

@@ -21,6 +21,8 @@ export interface VisibleTable extends QualifiedName {
   /** `schema.table`. */
   key: string;
   kind: RelationKind;
+  /** A materialized view that has no rows to read until it is refreshed. */
+  unfilled?: true;
   /** The configuration's description, else the database's comment. So is each column's `comment`. */
   description?: string;
   columns: Column[];
@@ -39,6 +41,8 @@ export interface VisibleTable extends QualifiedName {
     hiddenChildren: number[];
     /** It stands for rows that the caller may not see, so their expressions must not run inside it. */
     fenced: boolean;
+    /** The columns whose values are never copied or suggested. */
+    noValues: Set<string>;
   };
 }
 
@@ -46,6 +50,8 @@ export interface Viewpoint {
   /** Also hides what must not reach the model provider, even from an admin. */
   forModel?: boolean;
 }
+
+export const ADMIN: Caller = { principal: null, roles: [], admin: true };
 
 const MAX_VIEWS_KEPT = 8;
 
@@ -141,11 +147,20 @@ function tableFor(policy: Policy, decision: Decision, caller: Caller, forModel: 
       ? []
       : [...child.shown];
   });
+  const shown = [decision, ...decision.ruledChildren.filter((child) => !hiddenChildren.includes(child.relation.oid))];
+  // A view cannot tell which of its columns such a column went into. What only an admin may read is not copied either.
+  const hasNoValues = (name: string): boolean =>
+    decision.exposesValues !== undefined ||
+    shown.some((part) => {
+      const { readers, noValues } = part.restricted.get(name) ?? UNRESTRICTED;
+      return noValues || readers.some((audience) => audience.length === 0);
+    });
   return {
     key: keyOf(relation),
     schema: relation.schema,
     name: relation.name,
     kind: relation.kind,
+    unfilled: relation.unfilled,
     // A wildcard's description is about no table in particular.
     description: entry?.named
       ? (entry.rule.description ?? relation.comment)
@@ -163,6 +178,7 @@ function tableFor(policy: Policy, decision: Decision, caller: Caller, forModel: 
         rows !== undefined ||
         hiddenChildren.length > 0 ||
         (relation.kind === "view" && exposes !== undefined && !caller.admin),
+      noValues: new Set(columns.map(({ name }) => name).filter(hasNoValues)),
     },
   };
 }

@@ -67,7 +67,7 @@ describe("database waits in a row", () => {
     ["search_docs", 2, 2, () => call("search_docs")],
     ["semantic_search", 2, 2, () => call("semantic_search")],
     ["a webhook's acknowledgement", 2, 2, (turn: string) => deliver(`A refund, please: ${turn}`)],
-    ["select_schema", 3, 2, () => call("select_schema")],
+    ["select_schema", 4, 3, () => call("select_schema")],
     ["semantic_query", 3, 2, (turn: string) => call("semantic_query", { criterion: `Wants a ${turn} refund` })],
   ])("%s takes %i cold, and %i from a key that the isolate has seen", async (_, cold, warm, send) => {
     await probe.restart();

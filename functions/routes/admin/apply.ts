@@ -6,13 +6,17 @@ import { saveConfig } from "../../../shared/config/stored.ts";
 import { transact } from "../../../shared/db/database.ts";
 import { endAllWaits } from "../../../shared/hooks/backlog.ts";
 import { webhookProblems } from "../../../shared/hooks/rules.ts";
+import { checkQueries } from "../../../shared/tables/knowledge/check-queries.ts";
+import { glossaryProblems } from "../../../shared/tables/knowledge/glossary.ts";
 import { explainFailure, liveCatalog, loadPolicy, saveBindings } from "../../../shared/tables/policy-store.ts";
 import { type Binding, bindRules } from "../../../shared/tables/rules/bind.ts";
 import type { StoredPolicy } from "../../../shared/tables/rules/bindings.ts";
 import { NO_BINDINGS } from "../../../shared/tables/rules/policy.ts";
 import { ruleWarnings } from "../../../shared/tables/rules/warnings.ts";
 import { indexTables } from "../../../shared/tables/selection/table-index.ts";
+import { keepOnlySamples, samplesOf, takeSamples } from "../../../shared/tables/values/samples.ts";
 import type { Env } from "../../services/env.ts";
+import { reportFailure } from "../../services/failures.ts";
 import { dataDatabaseOf } from "../../services/stores.ts";
 import { wakeWebhooks } from "../../services/webhooks.ts";
 import { defer } from "../../services/work.ts";
@@ -40,10 +44,15 @@ export const apply = operation(request, async ({ yaml, dry_run }, session, url):
         policy?.catalog ?? null,
         policy?.bindings ?? { ...NO_BINDINGS, inherited: before.bindings.inherited },
       ),
-      ...(policy ? await indexTables(policy) : []),
+      ...(policy ? await indexTables(policy) : keepOnlySamples([])),
       ...descriptions,
       ...endAllWaits,
     ]);
+    if (policy) {
+      const sampler = { data: dataDatabaseOf(session.env, defer), store: session.store, policy };
+      // The rules are in force by now, and a later call takes the samples that are missing.
+      await takeSamples(sampler, samplesOf(policy), "atApply").catch(reportFailure);
+    }
   }
   const warnings = policy ? ruleWarnings(policy).map(locate) : [];
   return {
@@ -56,7 +65,13 @@ export const apply = operation(request, async ({ yaml, dry_run }, session, url):
 
 /** A file that says nothing of tables needs no data database. */
 async function checkTables(config: Config, env: Env, before: StoredPolicy): Promise<Partial<Binding>> {
-  if (Object.keys(config.tables).length === 0 && !config.sql_functions?.length) return {};
+  const sections = [config.tables, config.sql_functions, config.glossary, config.queries];
+  if (sections.every((section) => Object.keys(section ?? {}).length === 0)) return {};
   const data = dataDatabaseOf(env, defer);
-  return bindRules(config, await liveCatalog(data), data, before).catch(explainFailure);
+  const { policy, problems } = await bindRules(config, await liveCatalog(data), data, before).catch(explainFailure);
+  const queries = await checkQueries(policy, data).catch(explainFailure);
+  return {
+    policy: { ...policy, bindings: { ...policy.bindings, queries: queries.needs } },
+    problems: [...problems, ...glossaryProblems(config, policy.catalog), ...queries.problems],
+  };
 }

@@ -1,5 +1,13 @@
-import { livePolicy } from "../../../shared/tables/policy-store.ts";
-import { type AccessReport, accessRequest, type GrantsReport, grantsRequest } from "../../../shared/tables/reports.ts";
+import { firstConfig } from "../../../shared/tables/init/first-config.ts";
+import { explainFailure, liveCatalog, livePolicy } from "../../../shared/tables/policy-store.ts";
+import {
+  type AccessReport,
+  accessRequest,
+  type GrantsReport,
+  grantsRequest,
+  type InitReport,
+  initRequest,
+} from "../../../shared/tables/reports.ts";
 import { grantsFor } from "../../../shared/tables/rules/grants.ts";
 import type { Policy } from "../../../shared/tables/rules/policy.ts";
 import { ruleWarnings } from "../../../shared/tables/rules/warnings.ts";
@@ -17,6 +25,10 @@ export function policyWarnings(policy: Policy): string[] {
 }
 
 export const tables: Operations = {
+  "POST /tables/init": operation(initRequest, async ({ read }, { env, defer }): Promise<InitReport> => {
+    const data = dataDatabaseOf(env, defer);
+    return { yaml: await firstConfig(data, await liveCatalog(data), read).catch(explainFailure) };
+  }),
   "POST /tables/access": operation(accessRequest, async ({ roles, anonymous }, session): Promise<AccessReport> => {
     const policy = await currentPolicy(session);
     const visible = visibleCatalog(policy, { principal: anonymous ? null : "someone", roles, admin: false });

@@ -35,10 +35,17 @@ export const describeTables = defineTool({
   prefetch: storedCatalog,
   async run({ names, cursor }, context) {
     const { caller, cursors } = context;
-    const visible = visibleCatalog(await livePolicy(tableSource(context)), caller);
+    const source = tableSource(context);
+    const policy = await livePolicy(source);
+    const visible = visibleCatalog(policy, caller);
     if (names?.length) {
       const position = cursor ? await cursors.open(names, cursor, ddlPosition) : undefined;
-      const { ddl, unfinished, omitted, next } = await describe(visible, names, position);
+      const { ddl, unfinished, omitted, next } = await describe(
+        { data: source.data, policy, caller },
+        visible,
+        names,
+        position,
+      );
       if (!next) return { ddl, notes: [], next_cursor: null };
       const left = [...(unfinished ? [`the rest of ${unfinished}`] : []), ...omitted].join(", ");
       return {

@@ -5,8 +5,9 @@ import { transact } from "../../../shared/db/database.ts";
 import { livePolicy, storedCatalog } from "../../../shared/tables/policy-store.ts";
 import type { Policy } from "../../../shared/tables/rules/policy.ts";
 import { TABLES_NAMESPACE } from "../../../shared/tables/selection/namespace.ts";
-import { selectTables } from "../../../shared/tables/selection/select.ts";
+import { type Selector, selectTables } from "../../../shared/tables/selection/select.ts";
 import { indexTables } from "../../../shared/tables/selection/table-index.ts";
+import { type Sample, type SamplingTime, takeSamples } from "../../../shared/tables/values/samples.ts";
 import { defineTool, READS, type ToolContext } from "../../pipeline/tool.ts";
 import { TABLES_TOOL, tableSource } from "./source.ts";
 
@@ -18,8 +19,8 @@ export const selectSchema = defineTool({
   name: "select_schema",
   title: "Find the tables for a question",
   description:
-    "Find the tables that a question needs, best first, with DDL to write SQL for run_query. If you know the " +
-    "names, use describe_tables. Costs one request and one embedding.",
+    "Find the tables that a question needs, best first, with DDL, stored values, terms and known queries to " +
+    "write SQL for run_query. If you know the names, use describe_tables. Costs one request and one embedding.",
   annotations: READS,
   input: z.object({
     question: z.string().trim().min(1).max(LIMITS.queryCharacters).describe("The question, in plain words."),
@@ -32,14 +33,30 @@ export const selectSchema = defineTool({
     total_objects: z.int(),
     objects: z.array(z.string()),
     ddl: z.string(),
+    values: z.array(z.object({ table: z.string(), column: z.string(), value: z.string() })),
+    glossary: z.array(z.object({ term: z.string(), meaning: z.string() })),
+    queries: z.array(z.object({ question: z.string(), sql: z.string() })),
     explain: z.array(z.object({ object: z.string(), score: z.number(), reason: z.string() })),
     notes: z.array(z.string()),
   }),
   prefetch: storedCatalog,
   async run(request, context) {
-    const { store, embedder, caller } = context;
-    const policy = await livePolicy(tableSource(context));
-    return selectTables({ store, embedder, rebuild: () => rebuildIndex(context, policy) }, policy, caller, request);
+    const { store, embedder, caller, admitted, defer } = context;
+    const source = tableSource(context);
+    const policy = await livePolicy(source);
+    const take = async (samples: Sample[], when: SamplingTime): Promise<void> => {
+      await admitted;
+      await takeSamples({ data: source.data, store, policy }, samples, when);
+    };
+    const selector: Selector = {
+      data: source.data,
+      store,
+      embedder,
+      rebuild: () => rebuildIndex(context, policy),
+      sample: (samples) => take(samples, "inCall"),
+      resample: (samples) => defer(take(samples, "afterReply")),
+    };
+    return selectTables(selector, policy, caller, request);
   },
 });
 

@@ -24,7 +24,7 @@ import { askgate } from "../namespace.ts";
 export const anyVector = customType<{ data: string }>({ dataType: () => "vector" });
 
 /** Compared by bytes, which is quicker than any locale and the same everywhere. */
-const byteOrderedText = customType<{ data: string }>({ dataType: () => 'text COLLATE "C"' });
+export const byteOrderedText = customType<{ data: string }>({ dataType: () => 'text COLLATE "C"' });
 
 export const searchPartitions = askgate.table(
   "search_partitions",

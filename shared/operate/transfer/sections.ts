@@ -17,6 +17,7 @@ import {
 } from "../../db/schema/search.ts";
 import { dataCatalog, textVectors, verdicts } from "../../db/schema/tables.ts";
 import { exportRows, storeImport } from "../../db/schema/transfer.ts";
+import { sampledValues, valueSamples } from "../../db/schema/values.ts";
 import { servingModel } from "../../db/state.ts";
 import { CONFIGURATION, SECRETS } from "./format.ts";
 
@@ -74,6 +75,8 @@ export const LEFT_OUT: PgTable[] = [
   searchPostings,
   verdicts,
   textVectors,
+  valueSamples,
+  sampledValues,
   docsParts,
   docsSyncs,
   embeddingMove,

@@ -41,8 +41,8 @@ const ofRelations = (column: string): string => `${column} = ANY (ARRAY(SELECT o
  */
 export const FINGERPRINT = `(
   WITH relations AS MATERIALIZED (
-    SELECT oid, ROW(relname, relnamespace, relowner, relacl, relrowsecurity, relispartition, ${IS_SMALL})::text
-      AS content
+    SELECT oid, ROW(relname, relnamespace, relowner, relacl, relrowsecurity, relispartition, relispopulated,
+      ${IS_SMALL})::text AS content
     FROM pg_catalog.pg_class c WHERE ${USER_RELATION})
   SELECT md5(ROW(${CONNECTION},
     (SELECT sum(hashtextextended(content, oid::int8)) FROM relations),

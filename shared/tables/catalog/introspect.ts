@@ -55,7 +55,7 @@ const RELATIONS = `
     'kind', CASE c.relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned table' WHEN 'v' THEN 'view'
                            WHEN 'm' THEN 'materialized view' ELSE 'foreign table' END,
     'version', (${versionOf.columns("c.oid")} + ${versionOf.definition("c.oid")})::text,
-    'small', nullif(${IS_SMALL}, false),
+    'small', nullif(${IS_SMALL}, false), 'unfilled', nullif(NOT c.relispopulated, false),
     -- The row that ties a relation to its type is written once.
     'createdIn', (
       SELECT xmin::text FROM pg_depend WHERE classid = 'pg_type'::regclass AND objid = c.reltype AND deptype = 'i'),
@@ -103,6 +103,7 @@ const TYPES = `
     'arrayOid', t.typarray::int8, 'fromExtension', nullif(${inExtension("pg_type", "t.oid")}, false),
     'labels', (SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid),
     'base', CASE t.typtype WHEN 'd' THEN format_type(t.typbasetype, t.typtypmod) END,
+    'checks', (SELECT json_agg(pg_get_constraintdef(oid) ORDER BY conname) FROM pg_constraint WHERE contypid = t.oid),
     'fields', (
       SELECT json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod)) ORDER BY attnum)
       FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped),

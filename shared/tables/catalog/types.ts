@@ -44,6 +44,8 @@ export interface Relation extends QualifiedName {
   uniqueKeys?: string[][];
   foreignKeys?: { columns: string[]; target: number; targetColumns: string[] }[];
   small?: true;
+  /** A materialized view that was made or refreshed `WITH NO DATA`. */
+  unfilled?: true;
   rowSecurity?: true;
   partition?: true;
   /** What it is a partition of, or inherits from. */
@@ -99,6 +101,8 @@ export interface UserType extends QualifiedName {
   labels?: string[];
   /** A domain's underlying type. */
   base?: string;
+  /** A domain's checks, as Postgres writes them. */
+  checks?: string[];
   /** A composite type's fields. */
   fields?: { name: string; type: string }[];
   /** The types that it is built from. */

@@ -5,6 +5,7 @@ import { SYSTEM_COLUMNS } from "../sql/allowlist.ts";
 import type { Piece } from "../sql/source.ts";
 import { levelsFrom } from "../sql/survey.ts";
 import { columnName, nodeAs, partsOf } from "../sql/tree.ts";
+import type { VisibleTable } from "../visible.ts";
 import { restoreKeyGrouping } from "./grouping.ts";
 import type { Guard } from "./guard.ts";
 import { openJoins } from "./joins.ts";
@@ -76,6 +77,15 @@ function addAlias(alias: string, from: number, to: number, { source, edits }: Gu
   edits.insert(inBrackets || source.textAt(to) === "*" ? to + 1 : to, `AS ${quoteIdentifier(alias)}`);
 }
 
+/** The two halves of the condition that a visible row meets. The principal is `$1`. */
+export function rowFilter({ limits }: VisibleTable): { rule: string; children: string } {
+  const rules = limits.rows?.map(({ sql }) => `(${sql}\n)`) ?? ["true"];
+  return {
+    rule: `(${rules.join(" OR ") || "false"})`,
+    children: limits.hiddenChildren.map((oid) => ` AND tableoid <> ${oid}`).join(""),
+  };
+}
+
 /** With `fenced`, only those columns are fenced, and not the table. */
 function projectionQuery(reference: Reference, fenced: Column[] | undefined, guard: Guard): Piece[] {
   const { node, table, sample } = reference;
@@ -86,12 +96,10 @@ function projectionQuery(reference: Reference, fenced: Column[] | undefined, gua
   if (sample) pieces.push(takeSample(sample, guard));
   if (!table.limits.fenced) return pieces;
 
-  const rules = table.limits.rows?.map(({ sql }) => `(${sql}\n)`) ?? ["true"];
-  const children = table.limits.hiddenChildren.map((oid) => ` AND tableoid <> ${oid}`);
-  const rule = `(${rules.join(" OR ") || "false"})`;
+  const { rule, children } = rowFilter(table);
   // Postgres may make a join of a rule's subquery, and do it after the caller's. It tests this copy in the scan.
   const inScan = fenced && /\b(select|values|table)\b/i.test(rule) ? ` AND ${rule} IS TRUE` : "";
-  pieces.push({ text: ` WHERE ${rule}${inScan}${children.join("")}` });
+  pieces.push({ text: ` WHERE ${rule}${inScan}${children}` });
   pieces.push(...copiedConditions(reference, guard));
   // The planner moves nothing across an OFFSET, so the caller's expressions never meet a hidden row.
   if (!fenced) return [...pieces, { text: " OFFSET 0" }];

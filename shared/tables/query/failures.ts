@@ -7,6 +7,7 @@ import type { Statement } from "../../db/database.ts";
 import { databaseOutage, postgresError } from "../../db/failures.ts";
 import { QUERY_CANCELED } from "../batch.ts";
 import type { Plan } from "../guard/plan.ts";
+import { columnHint } from "../guard/resolve.ts";
 import { type Source, textOf } from "../sql/source.ts";
 
 const MAX_MESSAGE_LENGTH = 1_000;
@@ -38,7 +39,9 @@ export function queryFailure(error: unknown, plan: Plan, source: Source): unknow
   const position = cause.position ? source.positionIn(plan.pieces, Number(cause.position)) : undefined;
   const inProjection = position === undefined && Number(cause.position) > 0 && plan.projections.length > 0;
   if (inProjection) return ruleFailure(sqlstate);
-  const hint = [cause.detail, cause.hint].filter(Boolean).join(" ");
+  const hint =
+    [cause.detail, cause.hint].filter(Boolean).join(" ") ||
+    (sqlstate === "42703" ? columnHint(cause.message, plan.references) : "");
   return new GateError("sql_error", shortened(cause.message, MAX_MESSAGE_LENGTH), {
     sqlstate,
     position,

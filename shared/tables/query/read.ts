@@ -14,6 +14,7 @@ import { textOf } from "../sql/source.ts";
 import { type SurveyedRead, surveyRead } from "../sql/survey.ts";
 import type { Viewpoint } from "../visible.ts";
 import { checkRules, queryFailure } from "./failures.ts";
+import type { Resolved } from "./literals.ts";
 import { decodeRows, type FetchedRow, firstRows, type Row, selectRows, type Window } from "./rows.ts";
 
 export interface ReadRequest extends Viewpoint {
@@ -41,6 +42,7 @@ export interface ReadResult {
   rows: Row[];
   /** The query has rows past these. */
   hasMore: boolean;
+  resolved: Resolved;
   /** For a page: the position of its row of that index, or of the one after its last. Or why rows have none. */
   positionOf: ((index: number) => Position | undefined) | Unordered;
   /** What `staging.after` gave. */
@@ -135,6 +137,7 @@ async function attempt(
     columns: shape.fields.map(({ name }) => name),
     columnTypes: typeOids.map((oid) => typeName(oid, policy.catalog)),
     rows,
+    resolved: { policy, survey: read.survey, references: plan.references },
     hasMore: fetched.rows.length > rows.length,
     after,
     positionOf:

@@ -4,6 +4,7 @@ import type { TableSource } from "../policy-store.ts";
 import { cutNotes, fitRows, MIN_CUT_BYTES, roomBeside } from "./fit.ts";
 import { type ReadResult, readRows } from "./read.ts";
 import type { Value, Window } from "./rows.ts";
+import { unmatchedNotes } from "./unmatched.ts";
 
 export type QueryResult = {
   sql: string;
@@ -24,7 +25,10 @@ export async function runQuery(
   sql: string,
   maxRows: number,
 ): Promise<QueryResult> {
-  return resultOf(sql, await readRows(source, caller, { sql, window: windowOf(maxRows) }), maxRows, caller);
+  const read = await readRows(source, caller, { sql, window: windowOf(maxRows) });
+  const unmatched = await unmatchedNotes(source.data, caller, read);
+  const result = resultOf(sql, read, maxRows, caller, unmatched);
+  return { ...result, notes: [...result.notes, ...unmatched] };
 }
 
 export function windowOf(maxRows: number): Window {

@@ -10,6 +10,8 @@ export interface ColumnAccess {
   /** Beyond its table's audience, a caller must be in each of these. */
   readers: Audience[];
   toModel: boolean;
+  /** Its values are never copied or suggested. */
+  noValues?: true;
 }
 
 /** What columns took from those that they were generated from: by table, then by column. */
@@ -23,7 +25,7 @@ export function includes(wider: Audience, narrower: Audience): boolean {
   return Array.isArray(narrower) && narrower.every((role) => wider.includes(role));
 }
 
-/** The columns that some reader of the table may not see or send to the model, by name. */
+/** The columns that some reader of the table may not see, send to the model or have suggested, by name. */
 export function restrictedColumns(
   relation: Relation,
   rule: TableRule | undefined,
@@ -34,8 +36,8 @@ export function restrictedColumns(
   const accessOf = (name: string, sources: string[] = []): ColumnAccess => {
     // A generated column gives away its sources, so it follows their rules where it has none of its own.
     const taken = strictest([own(kept, name), ...sources.map((source) => accessOf(source))]);
-    const { read, to_model } = own(rule?.columns, name) ?? {};
-    return strictest([{ readers: read ? [read] : taken.readers, toModel: to_model ?? taken.toModel }]);
+    const { read, to_model = taken.toModel, values = !taken.noValues } = own(rule?.columns, name) ?? {};
+    return strictest([{ readers: read ? [read] : taken.readers, toModel: to_model, noValues: !values || undefined }]);
   };
   return new Map(
     onlyRestricted(relation.columns.map(({ name, generatedFrom }) => [name, accessOf(name, generatedFrom)])),
@@ -80,9 +82,9 @@ export function stillInherited({ config, catalog, bindings }: Policy): Inherited
     const columns = relation.columns.flatMap(({ name, generatedFrom }): NamedAccess[] => {
       const access = own(kept, name);
       if (!access || generatedFrom) return [];
-      const { read, to_model } = own(entries.for(relation)?.rule.columns, name) ?? {};
+      const { read, to_model, values } = own(entries.for(relation)?.rule.columns, name) ?? {};
       const left = { readers: read ? [] : access.readers, toModel: to_model !== undefined || access.toModel };
-      return onlyRestricted([[name, left]]);
+      return onlyRestricted([[name, { ...left, noValues: values === undefined ? access.noValues : undefined }]]);
     });
     return columns.length > 0 ? [[keyOf(relation), Object.fromEntries(columns)]] : [];
   });
@@ -101,7 +103,7 @@ function mergeInherited(known: Inherited, relations: Relation[], more: (of: Rela
 }
 
 function onlyRestricted(columns: NamedAccess[]): NamedAccess[] {
-  return columns.filter(([, { readers, toModel }]) => readers.length > 0 || !toModel);
+  return columns.filter(([, { readers, toModel, noValues }]) => readers.length > 0 || !toModel || noValues);
 }
 
 function strictest(all: (ColumnAccess | undefined)[]): ColumnAccess {
@@ -109,5 +111,6 @@ function strictest(all: (ColumnAccess | undefined)[]): ColumnAccess {
   return {
     readers: [...new Map(readers.map((audience) => [JSON.stringify(audience), audience])).values()],
     toModel: all.every((access) => access?.toModel !== false),
+    ...(all.some((access) => access?.noValues) && { noValues: true }),
   };
 }

@@ -24,9 +24,14 @@ export interface Bindings {
   restrictedNames: Record<string, string[]>;
   /** The relations that may be builds on the way to their place, by OID. */
   fresh: number[];
+  /** For each of the configuration's `queries`. */
+  queries?: QueryNeeds[];
   /** The only field that an `apply` keeps. */
   inherited: Inherited;
 }
+
+/** The tables that a query reads, by key, with the columns that it names in each. */
+export type QueryNeeds = Record<string, string[]>;
 
 export interface BoundRowRule {
   /** As the operator wrote it. */
@@ -72,6 +77,8 @@ export interface Decision {
   exposes?: string;
   /** A column of another relation that it may show, and that must not reach the model. */
   exposesToModel?: string;
+  /** A column of another relation that it may show, and whose values must not be copied or suggested. */
+  exposesValues?: string;
   /** The tables that inherit from it and have entries of their own. */
   ruledChildren: Decision[];
   /** The relations whose rows it shows, by OID, itself included. */
@@ -149,6 +156,9 @@ export function decide(
         restriction(source, audience) ??
         columnOf(source, ({ readers }) => !readers.every((reader) => includes(reader, audience)));
       decision.exposesToModel ??= source.closed ? keyOf(source.relation) : columnOf(source, ({ toModel }) => !toModel);
+      decision.exposesValues ??= source.closed
+        ? keyOf(source.relation)
+        : columnOf(source, ({ noValues }) => !!noValues);
     }
   }
   return [...decisions.values()].filter(({ relation }) => !relation.partition);

@@ -80,8 +80,8 @@ function widerColumn({ from, to, origin }: Step): string | undefined {
   const [before, after] = [accessThrough(from.via), accessThrough(to.via)];
   const audience: Audience = to.via.entry?.rule.read ?? [];
   for (const old of from.columns) {
-    const { readers, toModel } = before(old.name);
-    if (readers.length === 0 && toModel) continue;
+    const { readers, toModel, noValues } = before(old.name);
+    if (readers.length === 0 && toModel && !noValues) continue;
     const now = successor(old);
     if (!now) {
       // Its values may have been copied to another column first.
@@ -91,7 +91,10 @@ function widerColumn({ from, to, origin }: Step): string | undefined {
     }
     const access = after(now.name);
     const holds = (earlier: Audience): boolean => [audience, ...access.readers].some((one) => includes(earlier, one));
-    const lost = !readers.every(holds) ? "hidden" : !toModel && access.toModel && "kept from the model";
+    const lost =
+      (!readers.every(holds) && "hidden") ||
+      (!toModel && access.toModel && "kept from the model") ||
+      (noValues && !access.noValues && "kept from suggestions");
     if (lost && now.name !== old.name) return `its column ${old.name} is now named ${now.name}`;
     if (lost) return `its column ${old.name} was ${lost} in ${keyOf(from.via.relation)}`;
   }

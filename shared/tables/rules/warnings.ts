@@ -12,8 +12,8 @@ export function ruleWarnings(policy: Policy): Finding[] {
   const unmatched = entries.filter(({ named, covers }) => !named && !catalog.relations.some(covers));
   const inherited = stillInherited(policy);
   const formerlyGenerated = ({ relation, entry }: Decision): string[] =>
-    Object.entries((entry && own(inherited, keyOf(relation))) ?? {}).map(([column, { readers }]) => {
-      const setting = readers.length > 0 ? "read" : "to_model";
+    Object.entries((entry && own(inherited, keyOf(relation))) ?? {}).map(([column, { readers, toModel }]) => {
+      const setting = readers.length > 0 ? "read" : toModel ? "values" : "to_model";
       return `${keyOf(relation)}.${column} was generated from a restricted column, and stays as restricted. Give it its own ${setting} to settle it.`;
     });
   return [

@@ -13,6 +13,17 @@ import type { VisibleCatalog, VisibleTable } from "../visible.ts";
 /** The key of the entry whose terms are the table's name and nothing else. */
 export const NAME_ENTRY = "name";
 
+/** What the index knows of one table and one question. */
+export interface Evidence {
+  /** The question's terms that stand in the table's name, each with the share of the name that it makes up. */
+  inName: Map<string, number>;
+  /** Those that stand anywhere in it. */
+  terms: Set<string>;
+  /** Cosine, of the entry that has the name and description, and of the closest that has columns. */
+  nameSimilarity?: number;
+  columnSimilarity?: number;
+}
+
 /** Small embedding models read little more than 800 characters, so a wide table's columns go in several entries. */
 const ENTRY_SIZE = { rows: Infinity, tokens: 800 + ", ".length };
 const MAX_COMMENT_LENGTH = 2_000;

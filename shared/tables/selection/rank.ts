@@ -1,6 +1,7 @@
 import type { VisibleTable } from "../visible.ts";
+import type { Clues } from "./clues.ts";
+import type { Evidence } from "./entries.ts";
 import type { Joins } from "./joins.ts";
-import type { Evidence } from "./table-index.ts";
 
 /*
  * A question is answered by a few tables that join, so a table counts for what it matches itself, for what the tables
@@ -15,6 +16,11 @@ const WEIGHTS = {
   twoJoinsAway: { meaning: 0.8 },
   schema: { meaning: 0.7, names: 0.8 },
 };
+/**
+ * A clue takes a table a share of the way to just above the best, so it holds however far the scores are spread.
+ * Stored values and JSON keys count by how much of the question they alone explain, and a query by its closeness.
+ */
+const LIFT = { above: 2, term: 0.9, contents: 0.9, query: 0.9 };
 /** The part of a table's meaning that comes from its name and description. The rest comes from its columns. */
 const NAME_SHARE = 1 / 3;
 
@@ -43,9 +49,21 @@ interface Match extends Omit<Ranked, "score"> {
   name: TermWeights;
 }
 
-/** Every table, best first. Equal scores keep the order of `tables`. */
-export function rankTables(tables: VisibleTable[], evidence: Map<string, Evidence>, joins: Joins): Ranked[] {
-  const matches = matchesOf(tables, evidence);
+/** Every table, best first. Equal scores keep the order of `tables`. One that cannot be read yet comes last. */
+export function rankTables(
+  tables: VisibleTable[],
+  evidence: Map<string, Evidence>,
+  joins: Joins,
+  clues: Clues,
+): Ranked[] {
+  const { filled = [], unfilled = [] } = Object.groupBy(tables, (table) => (table.unfilled ? "unfilled" : "filled"));
+  const ranked = rankFilled(filled, evidence, joins, clues);
+  const lowest = Math.min(0, ranked.at(-1)?.score ?? 0);
+  return [...ranked, ...unfilled.map((table) => ({ table, score: lowest }))];
+}
+
+function rankFilled(tables: VisibleTable[], evidence: Map<string, Evidence>, joins: Joins, clues: Clues): Ranked[] {
+  const matches = matchesOf(tables, evidence, clues);
   const byKey = new Map(matches.map((match) => [match.table.key, match]));
   const neighbourhoods = new Map(
     matches.map((match) => {
@@ -56,38 +74,70 @@ export function rankTables(tables: VisibleTable[], evidence: Map<string, Evidenc
   );
   const schemas = schemaScores(matches);
 
-  return [...neighbourhoods]
-    .map(([match, { members, best }]): Ranked => {
-      const { own, joined, twoJoinsAway } = WEIGHTS;
-      const widerBest = bestOf(members.flatMap((member) => neighbourhoods.get(member)?.best ?? []));
-      const score =
-        own.meaning * match.meaning +
-        own.terms * sum(match.terms.values()) +
-        own.name * sum(match.name.values()) +
-        joined.meaning * (best[0]?.meaning ?? 0) +
-        joined.terms * coverage(members.map(({ terms }) => terms)) +
-        twoJoinsAway.meaning * groupMeaning(widerBest) +
-        (schemas.get(match.table.schema) ?? 0);
-      return { table: match.table, score, closeness: match.closeness };
+  const ranked = [...neighbourhoods].map(([match, { members, best }]): Ranked => {
+    const { own, joined, twoJoinsAway } = WEIGHTS;
+    const widerBest = bestOf(members.flatMap((member) => neighbourhoods.get(member)?.best ?? []));
+    const score =
+      own.meaning * match.meaning +
+      own.terms * sum(match.terms.values()) +
+      own.name * sum(match.name.values()) +
+      joined.meaning * (best[0]?.meaning ?? 0) +
+      joined.terms * coverage(members.map(({ terms }) => terms)) +
+      twoJoinsAway.meaning * groupMeaning(widerBest) +
+      (schemas.get(match.table.schema) ?? 0);
+    return { table: match.table, score, closeness: match.closeness };
+  });
+  const top = ranked.reduce((most, { score }) => Math.max(most, score), 0) + LIFT.above;
+  const explained = Math.max(1, coverage(matches.map(({ terms }) => terms)));
+  return ranked
+    .map((one) => {
+      const { key } = one.table;
+      const inContents = [...(byKey.get(key)?.terms ?? [])].filter(([term]) => !evidence.get(key)?.terms.has(term));
+      const shares = [
+        LIFT.contents * (sum(inContents.map(([, weight]) => weight)) / explained) ** 2,
+        ...clues.glossary.map(({ tables }) => (tables.includes(key) ? LIFT.term : 0)),
+        ...clues.queries.map(({ tables, closeness }) => (tables.includes(key) ? LIFT.query * closeness : 0)),
+      ];
+      const left = shares.reduce((rest, share) => rest * (1 - share), 1);
+      return { ...one, score: one.score + (1 - left) * (top - one.score) };
     })
     .sort((a, b) => b.score - a.score);
 }
 
-function matchesOf(tables: VisibleTable[], evidence: Map<string, Evidence>): Match[] {
+/** How surely each table has each term. A JSON key counts as a column's name does, and a value as a term of its own. */
+function termsHeld(tables: VisibleTable[], evidence: Map<string, Evidence>, { values, paths }: Clues): TermWeights[] {
+  const held = new Map(
+    tables.map(({ key }) => [key, new Map([...(evidence.get(key)?.terms ?? [])].map((term) => [term, 1]))]),
+  );
+  for (const { table, term } of paths) held.get(table)?.set(term, 1);
+  for (const { table, phrase, strength } of values) {
+    const [terms, term] = [held.get(table), `=${phrase.joined}`];
+    terms?.set(term, Math.max(terms.get(term) ?? 0, strength ** 2));
+  }
+  return [...held.values()];
+}
+
+function matchesOf(tables: VisibleTable[], evidence: Map<string, Evidence>, clues: Clues): Match[] {
   const found = tables.map(({ key }) => evidence.get(key));
-  const rarity = termRarities(found);
+  const held = termsHeld(tables, evidence, clues);
+  const rarity = termRarities(held);
   const byName = standardized(found.map((known) => known?.nameSimilarity));
   const byColumns = standardized(found.map((known) => known?.columnSimilarity));
 
   const matches = tables.map((table, index) => {
-    const { terms = [], inName = new Map<string, number>() } = found[index] ?? {};
+    const { inName = new Map<string, number>() } = found[index] ?? {};
     const chance = Math.min(1, Math.sqrt(WIDE_TABLE / table.columns.length));
     const [name, columns] = [byName[index] ?? byColumns[index], byColumns[index] ?? byName[index]];
     return {
       table,
       closeness:
         name === undefined || columns === undefined ? undefined : NAME_SHARE * name + (1 - NAME_SHARE) * columns,
-      terms: new Map([...terms].map((term) => [term, (rarity.get(term) ?? 0) * (inName.has(term) ? 1 : chance)])),
+      terms: new Map(
+        [...(held[index] ?? [])].map(([term, sureness]) => [
+          term,
+          sureness * (rarity.get(term) ?? 0) * (inName.has(term) ? 1 : chance),
+        ]),
+      ),
       name: new Map([...inName].map(([term, share]) => [term, (rarity.get(term) ?? 0) * share])),
     };
   });
@@ -100,9 +150,9 @@ function matchesOf(tables: VisibleTable[], evidence: Map<string, Evidence>): Mat
 }
 
 /** BM25's inverse document frequency, scaled so that a term of one table has 1, however many tables there are. */
-function termRarities(found: (Evidence | undefined)[]): TermWeights {
+function termRarities(found: TermWeights[]): TermWeights {
   const holders = new Map<string, number>();
-  for (const known of found) for (const term of known?.terms ?? []) holders.set(term, (holders.get(term) ?? 0) + 1);
+  for (const terms of found) for (const term of terms.keys()) holders.set(term, (holders.get(term) ?? 0) + 1);
   const idf = (count: number): number => Math.log(1 + (found.length - count + 0.5) / (count + 0.5));
   return new Map([...holders].map(([term, count]) => [term, idf(count) / idf(1)]));
 }

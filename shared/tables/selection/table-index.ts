@@ -1,68 +1,105 @@
 import { type SQL, sql } from "drizzle-orm";
 import { sha256 } from "../../core/crypto.ts";
-import { textArray } from "../../db/database.ts";
+import { GateError } from "../../core/errors.ts";
+import { queryOne, textArray } from "../../db/database.ts";
 import { searchPartitions } from "../../db/schema/search.ts";
 import { type Comparison, compareEntries } from "../../search/compare.ts";
 import { lockNamespace, partitionIds, replaceItems } from "../../search/entries.ts";
 import type { SearchEngine } from "../../search/query.ts";
 import type { Policy } from "../rules/policy.ts";
-import { type VisibleCatalog, visibleCatalog } from "../visible.ts";
-import { NAME_ENTRY, partitionsOf, searchEntriesOf } from "./entries.ts";
+import {
+  keepOnlySamples,
+  type Lookup,
+  lookUp,
+  pathKey,
+  type Sample,
+  samplesFor,
+  samplesOf,
+} from "../values/samples.ts";
+import { ADMIN, visibleCatalog } from "../visible.ts";
+import { type Evidence, NAME_ENTRY, partitionsOf, searchEntriesOf } from "./entries.ts";
+import { type KnownQuery, queryEntries } from "./known-queries.ts";
 import { TABLES_NAMESPACE } from "./namespace.ts";
+import type { Asked } from "./question.ts";
 
 /** Raise it when entries are made differently, and each deployment rebuilds its index at the next call. */
-const FORMAT = 2;
-
-/** What the index knows of one table and one question. */
-export interface Evidence {
-  /** The question's terms that stand in the table's name, each with the share of the name that it makes up. */
-  inName: Map<string, number>;
-  /** Those that stand anywhere in it. */
-  terms: Set<string>;
-  /** Cosine, of the entry that has the name and description, and of the closest that has columns. */
-  nameSimilarity?: number;
-  columnSimilarity?: number;
-}
+const FORMAT = 3;
+/** Another request can rebuild the index for another policy in between, so once may not do. */
+const MAX_REBUILDS = 3;
 
 export interface Findings {
-  /** By table key. A table of which nothing is known is absent. */
+  /** By a table's key or a known query's id. One of which nothing is known is absent. */
   evidence: Map<string, Evidence>;
   note?: string;
+  /** Those that the caller may use, and what they hold. */
+  samples: Sample[];
+  lookup: Lookup;
 }
 
-/** Statements that make the index describe `policy`. What has not changed keeps its vector. */
+export interface TableIndex extends SearchEngine {
+  /** Makes the index describe the policy. */
+  rebuild(): Promise<void>;
+  /** Takes samples that the store lacks. */
+  sample(samples: Sample[]): Promise<void>;
+  /** Takes stale ones again, without holding up the call. */
+  resample(samples: Sample[]): void;
+}
+
+/** Statements that make the index describe `policy`. What has not changed keeps its vector, and its sample. */
 export async function indexTables(policy: Policy): Promise<SQL[]> {
-  const everything = visibleCatalog(policy, { principal: null, roles: [], admin: true });
-  const entries = searchEntriesOf(everything);
+  const everything = visibleCatalog(policy, ADMIN);
+  const queries = queryEntries(policy);
+  const ids = queries.map(({ item }) => item);
   return [
     lockNamespace(TABLES_NAMESPACE),
     sql`DELETE FROM ${searchPartitions} WHERE namespace = ${TABLES_NAMESPACE}
-        AND name <> ALL (${textArray(partitionsOf(everything))})`,
+        AND name <> ALL (${textArray([...partitionsOf(everything), ...ids])})`,
     sql`INSERT INTO ${searchPartitions} (namespace, name) VALUES (${TABLES_NAMESPACE}, ${await stampOf(policy)})`,
-    ...replaceItems(TABLES_NAMESPACE, [...everything.tables.keys()], entries),
+    ...replaceItems(
+      TABLES_NAMESPACE,
+      [...everything.tables.keys(), ...ids],
+      [...searchEntriesOf(everything), ...queries],
+    ),
+    ...keepOnlySamples(samplesOf(policy)),
   ];
 }
 
-/** Compares the question with every visible table, in one wait. Undefined if the index describes another policy. */
-export async function findEvidence(
-  engine: SearchEngine,
+/** Compares the question with every visible table, sample and known query. One wait while the index is current. */
+export async function searchIndex(
+  index: TableIndex,
   policy: Policy,
-  visible: VisibleCatalog,
-  { question, terms }: { question: string; terms: string[] },
-): Promise<Findings | undefined> {
-  const scope = { namespace: TABLES_NAMESPACE, partitions: partitionsOf(visible) };
-  const isCurrent = sql<boolean>`cardinality(${partitionIds(TABLES_NAMESPACE, [await stampOf(policy)])}) > 0`;
-  // The ranking weighs each term across joined tables, so it needs the matches themselves rather than BM25's sum.
-  const found = await compareEntries(engine, { ...scope, query: question }, terms, isCurrent);
-  return found.extra ? { evidence: byTable(found), note: found.note } : undefined;
+  { wording, terms, visible }: Asked,
+  queries: KnownQuery[],
+): Promise<Findings> {
+  const partitions = [...partitionsOf(visible), ...queries.map(({ id }) => id)];
+  const question = { namespace: TABLES_NAMESPACE, partitions, query: wording.question };
+  const samples = samplesFor(policy, visible);
+  const hits = lookUp(samples, [...terms.map(pathKey), ...wording.keys]);
+  const isCurrent = sql`cardinality(${partitionIds(TABLES_NAMESPACE, [await stampOf(policy)])}) > 0`;
+  const extra = sql<Lookup | null>`CASE WHEN ${isCurrent} THEN ${hits} END`;
+  const those = (places: number[]): Sample[] => places.flatMap((at) => samples[at] ?? []);
+
+  for (let rebuilds = 0; ; rebuilds++) {
+    // The ranking weighs each term across joined tables, so it needs the matches themselves rather than BM25's sum.
+    const found = await compareEntries(index, question, terms, extra);
+    let lookup = found.extra;
+    if (lookup?.untaken.length) {
+      await index.sample(those(lookup.untaken));
+      ({ lookup } = await queryOne<{ lookup: Lookup }>(index.store, sql`SELECT ${hits} AS lookup`));
+    }
+    if (lookup?.stale.length) index.resample(those(lookup.stale));
+    if (lookup) return { evidence: byTable(found), note: found.note, samples, lookup };
+    if (rebuilds === MAX_REBUILDS) throw new GateError("unavailable", "The tables keep changing. Try again shortly.");
+    await index.rebuild();
+  }
 }
 
 /** The name of an empty partition, which says what the index was made from. */
 function stampOf({ catalog, config, bindings }: Policy): Promise<string> {
-  return sha256(JSON.stringify([FORMAT, catalog.fingerprint, config.tables, bindings.inherited]));
+  return sha256(JSON.stringify([FORMAT, catalog.fingerprint, config.tables, config.queries, bindings.inherited]));
 }
 
-function byTable({ matches, distances }: Comparison<boolean>): Map<string, Evidence> {
+function byTable({ matches, distances }: Comparison<unknown>): Map<string, Evidence> {
   const evidence = new Map<string, Evidence>();
   const of = (table: string): Evidence => {
     const known = evidence.get(table) ?? { inName: new Map(), terms: new Set() };

@@ -268,7 +268,7 @@ describe("describe_tables", () => {
   it("quotes names, and shows composite keys and enums", async () => {
     for (const name of ["public.OrderItems", '"OrderItems"', 'PUBLIC."OrderItems"']) {
       expect(await ddl(name)).toBe(
-        'CREATE TABLE public."OrderItems" (\n  "itemId" integer,\n  "Unit Price" numeric\n);',
+        'CREATE TABLE public."OrderItems" (\n  "itemId" integer,\n  "Unit Price" numeric\n); -- 1 row',
       );
     }
     expect((await ddl("boxes")).match(/FOREIGN KEY.*/g)).toEqual([

@@ -100,7 +100,7 @@ describe("after apply, a change in the database", () => {
       async () => {
         expect(await rows("SELECT * FROM staff WHERE id = 1")).toEqual([[1, "Kim", null]]);
         expect(await ddl("staff")).toBe(
-          "CREATE TABLE public.staff (\n  id integer,\n  name text, -- Given name\n  desk integer,\n  PRIMARY KEY (id)\n);",
+          "CREATE TABLE public.staff (\n  id integer,\n  name text, -- Given name -- values: 'Kim', 'Lee'\n  desk integer,\n  PRIMARY KEY (id)\n); -- 2 rows",
         );
         await gate.data("ALTER TYPE mood ADD VALUE 'wild'");
         expect(await ddl("order")).toMatch(/'wild'.*public."order" \(\n {2}"select" mood/s);
