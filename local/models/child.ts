@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { reasonOf } from "../errors.ts";
 import { useProxyFromEnv } from "../proxy.ts";
-import { EMBEDDER_REPO, judgeRepos } from "./catalog.ts";
+import { EMBEDDER_REPO, judgeName, judgeRepos } from "./catalog.ts";
 import { loadEmbedder } from "./embedder.ts";
 import { type Hub, hubFromEnv } from "./hub.ts";
 import { loadJudge } from "./judge.ts";
@@ -12,13 +12,19 @@ import { Scheduler } from "./scheduler.ts";
 
 interface Loader<R extends Role> {
   repos: () => string[];
+  name: (model: string) => string;
   load: (hub: Hub, repo: string) => Promise<(input: Roles[R]["input"]) => Steps<Roles[R]["output"]>>;
   msPerCharacter: number;
 }
 
 const loaders: { [R in Role]: Loader<R> } = {
-  embedder: { repos: () => [EMBEDDER_REPO], load: loadEmbedder, msPerCharacter: 0.1 },
-  judge: { repos: () => judgeRepos(process.env.ASKGATE_LOCAL_JUDGE), load: loadJudge, msPerCharacter: 0.5 },
+  embedder: { repos: () => [EMBEDDER_REPO], name: (model) => model, load: loadEmbedder, msPerCharacter: 0.1 },
+  judge: {
+    repos: () => judgeRepos(process.env.ASKGATE_LOCAL_JUDGE),
+    name: judgeName,
+    load: loadJudge,
+    msPerCharacter: 0.7,
+  },
 };
 
 async function serve<R extends Role>(role: R): Promise<void> {
@@ -31,7 +37,7 @@ async function serve<R extends Role>(role: R): Promise<void> {
   });
 
   for (const repo of loader.repos()) {
-    const name = basename(repo);
+    const name = loader.name(basename(repo));
     const run = await loader.load(hub, repo).catch((error: unknown) => {
       send({ type: "problem", message: `${name} could not be loaded: ${reasonOf(error)}` });
     });

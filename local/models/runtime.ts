@@ -49,13 +49,16 @@ export type Steps<Result> = AsyncGenerator<void, Result>;
 export async function* inBatches<Result>(
   rows: number[][],
   budget: number,
-  run: (batch: number[][]) => Steps<Result[]> | Promise<Result[]>,
+  run: (batch: number[][], indexes: number[]) => Steps<Result[]> | Promise<Result[]>,
 ): Steps<Result[]> {
   const waiting = rows.map((tokens, index) => ({ tokens, index })).sort((a, b) => b.tokens.length - a.tokens.length);
   const results = new Array<Result>(rows.length);
   while (waiting[0]) {
     const batch = waiting.splice(0, Math.max(1, Math.floor(budget / waiting[0].tokens.length)));
-    const running = run(batch.map(({ tokens }) => tokens));
+    const running = run(
+      batch.map(({ tokens }) => tokens),
+      batch.map(({ index }) => index),
+    );
     const outputs = running instanceof Promise ? await running : yield* running;
     batch.forEach(({ index }, position) => {
       results[index] = outputs[position] as Result;

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Cleanup } from "../../local/cleanup.ts";
-import { EMBEDDER_REPO, judgeRepos } from "../../local/models/catalog.ts";
+import { EMBEDDER_REPO, ENTAILMENT_REPO, judgeRepos } from "../../local/models/catalog.ts";
 import { modelCache } from "../../local/models/hub.ts";
 import { startLocalModels } from "../../local/models/provider.ts";
 import { missing } from "./optional.ts";
@@ -23,14 +23,13 @@ async function loadRealModels(embeddings: boolean, judge: boolean) {
 function areCached(embeddings: boolean, judge: boolean): boolean {
   const has = (repo: string, file: string) => existsSync(join(modelCache(), repo, file));
   const [judgeRepo = ""] = judgeRepos(process.env.ASKGATE_LOCAL_JUDGE);
-  return (
-    (!embeddings || has(EMBEDDER_REPO, "onnx/model.onnx")) && (!judge || has(judgeRepo, "onnx-int8-v1/decoder.onnx"))
-  );
+  const hasJudge = has(judgeRepo, "onnx-int8-v1/decoder.onnx") && has(ENTAILMENT_REPO, "onnx-int8-v1/model.onnx");
+  return (!(embeddings || judge) || has(EMBEDDER_REPO, "onnx/model.onnx")) && (!judge || hasJudge);
 }
 
 /** Whether the real models are there: `describe.skipIf(!(await hasRealModels()))(...)`. */
 export async function hasRealModels({ embeddings = true, judge = false } = {}): Promise<boolean> {
-  // Only CI downloads them, which is 1 GB. This holds for whatever else the test file starts.
+  // Only CI downloads them, which is 1.5 GB. This holds for whatever else the test file starts.
   if (!process.env.CI) process.env.HF_HUB_OFFLINE = "1";
   if (areCached(embeddings, judge)) return true;
   const { models, complete, reason } = await loadRealModels(embeddings, judge);

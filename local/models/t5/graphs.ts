@@ -1,13 +1,14 @@
 import * as z from "zod";
-import { OnnxGraph } from "./onnx-graph.ts";
-import type { WeightIndex } from "./weights.ts";
+import { QuantisedGraph } from "../convert/quantised-graph.ts";
+import type { WeightIndex } from "../convert/weights.ts";
 
 /*
  * T5 v1.1 as two ONNX graphs. The prompts of a batch lie end to end, with no padding, and a mask keeps them apart.
  * The decoder takes one token for each prompt, and the keys and values of the tokens before it.
  */
 
-export const WEIGHTS_FILE = "weights.bin";
+/** These are looked up or multiplied head by head, which the integer kernels cannot do. */
+export const UNQUANTISED = /layer_norm|relative_attention_bias|EncDecAttention\.[kv]\.|^shared\./;
 
 export const t5Config = z.object({
   d_model: z.int(),
@@ -79,18 +80,12 @@ export function decoderGraph(config: T5Config, weights: WeightIndex): Uint8Array
   return graph.serialize();
 }
 
-class T5Graph extends OnnxGraph {
+class T5Graph extends QuantisedGraph {
   constructor(
     private readonly config: T5Config,
-    private readonly weights: WeightIndex,
+    weights: WeightIndex,
   ) {
-    super(WEIGHTS_FILE);
-  }
-
-  weight(name: string, shape?: number[]): string {
-    const tensor = this.weights[name];
-    if (!tensor) throw new Error(`the weights file has no ${name}`);
-    return this.stored({ ...tensor, shape: shape ?? tensor.shape });
+    super(weights);
   }
 
   embed(ids: string): string {
@@ -105,31 +100,6 @@ class T5Graph extends OnnxGraph {
   norm(value: string, name: string): string {
     const attributes = { axis: -1, epsilon: { float: this.config.layer_norm_epsilon } };
     return this.op("SimplifiedLayerNormalization", [value, this.weight(`${name}.weight`)], attributes);
-  }
-
-  /**
-   * Quantises a value once, for any number of matrices. Each token has its own scale: a few of T5's tokens are
-   * thousands of times larger than the rest, and a row's answer must not depend on the rows beside it.
-   */
-  linear(value: string): (matrix: string) => string {
-    const largest = this.op("ReduceMax", [this.op("Abs", [value]), this.integers([-1])]);
-    const scales = this.op("Div", [this.op("Max", [largest, this.float(1e-12)]), this.float(127)]);
-    const zero = this.cast(this.float(128), "uint8");
-    const integers = this.op("QuantizeLinear", [this.op("Div", [value, scales]), this.float(1), zero]);
-    return (matrix) => {
-      const inputs = [
-        integers,
-        this.weight(`${matrix}.weight`),
-        this.float(1),
-        this.weight(`${matrix}.weight.scales`),
-        zero,
-      ];
-      return this.op("Mul", [this.op("com.microsoft.MatMulIntegerToFloat", inputs), scales]);
-    };
-  }
-
-  transpose(value: string, order: number[]): string {
-    return this.op("Transpose", [value], { perm: order });
   }
 
   splitHeads(value: string): string {

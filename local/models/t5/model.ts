@@ -1,14 +1,17 @@
+import { join } from "node:path";
+import type { Tokenizer } from "@huggingface/tokenizers";
 import type { InferenceSession } from "onnxruntime-node";
-import type { Hub } from "../hub.ts";
-import { floatsOf, inBatches, openSession, type Steps, Tensor } from "../runtime.ts";
-import type { T5Config } from "./graphs.ts";
-import { installT5 } from "./install.ts";
+import { installModel } from "../convert/install.ts";
+import { type Hub, hubJson } from "../hub.ts";
+import { floatsOf, inBatches, loadTokenizer, openSession, type Steps, Tensor } from "../runtime.ts";
+import { decoderGraph, encoderGraph, type T5Config, t5Config, UNQUANTISED } from "./graphs.ts";
 
 const START = 0;
-export const END = 1;
+const END = 1;
 const MASKED = -1e9;
 /** Attention costs the square of this, and smaller batches leave the matrix kernels underused. */
 const BATCH_TOKENS = 384;
+const MAX_CHOICE_TOKENS = 48;
 
 /** A batch of prompts and what has been answered so far. It never changes, so that answers can branch from it. */
 interface DecoderState {
@@ -18,57 +21,121 @@ interface DecoderState {
   next(tokens: number[]): Promise<DecoderState>;
 }
 
-/** A Flan-T5 model. Prompts and answers are token ids. */
+interface Choice {
+  answer: string;
+  tokens: number[];
+}
+
+/** An answer, and its log-probability. */
+interface Picked {
+  answer: string;
+  confidence: number;
+}
+
+/** A Flan-T5 model. */
 export class T5 {
   private constructor(
     private readonly config: T5Config,
+    private readonly tokenizer: Tokenizer,
     private readonly encoder: InferenceSession,
     private readonly decoder: InferenceSession,
   ) {}
 
   static async load(hub: Hub, repo: string): Promise<T5> {
-    const { config, encoder, decoder } = await installT5(hub, repo);
-    return new T5(config, await openSession(encoder), await openSession(decoder));
+    const config = t5Config.parse(await hubJson(hub, repo, "config.json"));
+    const folder = await installModel(hub, repo, UNQUANTISED, {
+      "encoder.onnx": (weights) => encoderGraph(config, weights),
+      "decoder.onnx": (weights) => decoderGraph(config, weights),
+    });
+    return new T5(
+      config,
+      await loadTokenizer(hub, repo),
+      await openSession(join(folder, "encoder.onnx")),
+      await openSession(join(folder, "decoder.onnx")),
+    );
   }
 
-  /** For each prompt, the log-probability that its answer starts with each of the options. */
-  score(prompts: number[][], options: number[][]): Steps<number[][]> {
-    const start = this.start.bind(this);
-    return inBatches(prompts, BATCH_TOKENS, async function* (batch) {
-      const first = await start(batch);
-      const scores = batch.map((): number[] => []);
-      for (const option of options) {
-        let state = first;
-        let sums = batch.map(() => 0);
-        for (const [step, token] of option.entries()) {
-          sums = state.logits.map((logits, row) => (sums[row] ?? 0) + logProbability(logits, token));
-          if (step < option.length - 1) state = await state.next(batch.map(() => token));
-          yield;
-        }
-        for (const [row, sum] of sums.entries()) scores[row]?.push(sum);
-      }
-      return scores;
-    });
+  /** For each prompt, the log-odds that its answer starts with yes and not with no. */
+  yesOrNo(prompts: string[]): Steps<number[]> {
+    const weight = (logits: Float32Array, words: string): number =>
+      Math.log(this.encode(words).reduce((sum, token) => sum + Math.exp(logits[token] ?? 0), 0));
+    return inBatches(
+      prompts.map((prompt) => this.encodePrompt(prompt)),
+      BATCH_TOKENS,
+      async (batch) =>
+        (await this.start(batch)).logits.map((logits) => weight(logits, "yes Yes") - weight(logits, "no No")),
+    );
   }
 
-  /** The greedy answer to each prompt, with the log-probability of its first token. */
-  generate(prompts: number[][], maxTokens: number): Steps<{ tokens: number[]; confidence: number }[]> {
-    const start = this.start.bind(this);
-    return inBatches(prompts, BATCH_TOKENS, async function* (batch) {
-      let state = await start(batch);
-      const answers = state.logits.map((logits) => ({
-        tokens: [] as number[],
-        confidence: logProbability(logits, argmax(logits)),
-      }));
-      const isOpen = ({ tokens }: { tokens: number[] }): boolean => tokens.at(-1) !== END && tokens.length < maxTokens;
-      for (;;) {
-        const chosen = state.logits.map(argmax);
-        for (const [row, answer] of answers.entries()) if (isOpen(answer)) answer.tokens.push(chosen[row] ?? END);
-        if (!answers.some(isOpen)) return answers;
-        yield;
-        state = await state.next(chosen);
+  /** The greedy answer to each prompt among its own choices. It is empty where there are none. */
+  pick(questions: { prompt: string; choices: string[] }[]): Steps<Picked[]> {
+    // Choices share most of their words, and no token crosses a space.
+    const words = new Map<string, number[]>();
+    const encodeWord = (word: string): number[] => {
+      const tokens = words.get(word) ?? this.encode(word);
+      words.set(word, tokens);
+      return tokens;
+    };
+    const choicesOf = (index: number): Choice[] =>
+      (questions[index]?.choices ?? [])
+        .map((answer) => ({ answer, tokens: [...answer.split(/\s+/).flatMap(encodeWord), END] }))
+        .filter(({ tokens }) => tokens.length <= MAX_CHOICE_TOKENS);
+    return inBatches(
+      questions.map(({ prompt }) => this.encodePrompt(prompt)),
+      BATCH_TOKENS,
+      (batch, indexes) => this.follow(batch, indexes.map(choicesOf)),
+    );
+  }
+
+  /** The greedy answer to a prompt. */
+  async *generate(prompt: string, maxTokens: number): Steps<{ text: string; tokens: number; ended: boolean }> {
+    const tokens: number[] = [];
+    for (let state = await this.start([this.encodePrompt(prompt)]); ; ) {
+      const chosen = state.logits.map(argmax);
+      tokens.push(...chosen);
+      const ended = chosen[0] === END;
+      if (ended || tokens.length >= maxTokens) {
+        return {
+          text: this.tokenizer.decode(tokens, { skip_special_tokens: true }).trim(),
+          tokens: tokens.length,
+          ended,
+        };
       }
-    });
+      yield;
+      state = await state.next(chosen);
+    }
+  }
+
+  /** The space keeps a "</s>" in a user's text from being read as the end of the prompt. */
+  encode(text: string): number[] {
+    const plain = text.replace(/<(?=\/s>|pad>|extra_id_)/g, "< ");
+    return this.tokenizer.encode(plain, { add_special_tokens: false }).ids;
+  }
+
+  private encodePrompt(text: string): number[] {
+    return [...this.encode(text), END];
+  }
+
+  /** At each step, takes the likeliest token with which some choice goes on. */
+  private async *follow(prompts: number[][], choices: Choice[][]): Steps<Picked[]> {
+    const answers = choices.map((left) => ({ left, confidence: left.length > 0 ? 0 : -Infinity }));
+    let state = await this.start(prompts);
+    for (let step = 0; ; step++) {
+      const chosen = answers.map((answer, row) => {
+        const logits = state.logits[row];
+        const allowed = answer.left.flatMap(({ tokens }) => tokens[step] ?? []);
+        if (!logits || allowed.length === 0) return END;
+        const token = allowed.reduce((best, next) => ((logits[next] ?? 0) > (logits[best] ?? 0) ? next : best));
+        answer.left = answer.left.filter(({ tokens }) => tokens[step] === token);
+        answer.confidence += logProbability(logits, token);
+        return token;
+      });
+      if (chosen.every((token) => token === END)) {
+        return answers.map(({ left, confidence }) => ({ answer: left[0]?.answer ?? "", confidence }));
+      }
+      yield;
+      state = await state.next(chosen);
+    }
   }
 
   private async start(prompts: number[][]): Promise<DecoderState> {

@@ -6,6 +6,8 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { EMBEDDER_REPO, ENTAILMENT_REPO } from "../../../local/models/catalog.ts";
+import { OnnxGraph } from "../../../local/models/convert/onnx-graph.ts";
 
 /** Sends a body in a faulty way, once the headers have promised all of it. */
 type Fault = (response: ServerResponse, body: Buffer) => void;
@@ -69,20 +71,8 @@ export function tinyT5(repo: string, vocabularySize = 16) {
       }
     }
   }
-  let bytes = 0;
-  const entries = Object.entries(shapes).map(([name, shape]) => {
-    const start = bytes;
-    bytes += shape.reduce((product, length) => product * length, 4);
-    return [name, { dtype: "F32", shape, data_offsets: [start, bytes] }];
-  });
-  const header = Buffer.from(JSON.stringify(Object.fromEntries(entries)));
-  const values = Float32Array.from({ length: bytes / 4 }, (_, index) => Math.sin(index));
   return {
-    [`${repo}/model.safetensors`]: Buffer.concat([
-      Buffer.from(BigUint64Array.of(BigInt(header.length)).buffer),
-      header,
-      Buffer.from(values.buffer),
-    ]),
+    [`${repo}/model.safetensors`]: safetensors(shapes),
     [`${repo}/config.json`]: JSON.stringify({
       d_model: size,
       d_kv: size / 2,
@@ -95,13 +85,77 @@ export function tinyT5(repo: string, vocabularySize = 16) {
       feed_forward_proj: "gated-gelu",
       tie_word_embeddings: false,
     }),
-    [`${repo}/tokenizer.json`]: JSON.stringify({
-      added_tokens: [],
-      normalizer: null,
-      pre_tokenizer: { type: "Whitespace" },
-      post_processor: null,
-      decoder: null,
-      model: { type: "WordPiece", unk_token: "?", vocab: { "<pad>": 0, "</s>": 1, "?": 2, yes: 3, no: 4 } },
+    [`${repo}/tokenizer.json`]: TOKENIZER,
+  };
+}
+
+/** The same for the two models that every judge reads with. */
+export function tinyHelpers() {
+  const size = 8;
+  const shapes: Record<string, number[]> = {
+    "deberta.embeddings.word_embeddings.weight": [16, size],
+    "deberta.encoder.rel_embeddings.weight": [16, size],
+    "classifier.weight": [2, size],
+    "classifier.bias": [2],
+  };
+  const layer = "deberta.encoder.layer.0";
+  const outputs = [`${layer}.attention.output`, `${layer}.output`];
+  for (const part of ["deberta.embeddings", "deberta.encoder", ...outputs]) {
+    shapes[`${part}.LayerNorm.weight`] = shapes[`${part}.LayerNorm.bias`] = [size];
+  }
+  const projections = ["query", "key", "value"].map((name) => `${layer}.attention.self.${name}_proj`);
+  for (const matrix of [
+    ...projections,
+    ...["pooler", `${layer}.intermediate`, ...outputs].map((part) => `${part}.dense`),
+  ]) {
+    shapes[`${matrix}.weight`] = [size, size];
+    shapes[`${matrix}.bias`] = [size];
+  }
+  const embedder = new OnnxGraph("");
+  const [ids = ""] = ["input_ids", "attention_mask", "token_type_ids"].map((name) =>
+    embedder.input(name, "int64", ["texts", "tokens"]),
+  );
+  embedder.output("last_hidden_state", embedder.reshape(embedder.cast(ids, "float32"), [0, 0, 1]));
+  return {
+    [`${EMBEDDER_REPO}/onnx/model.onnx`]: Buffer.from(embedder.serialize()),
+    [`${EMBEDDER_REPO}/tokenizer.json`]: TOKENIZER,
+    [`${ENTAILMENT_REPO}/model.safetensors`]: safetensors(shapes),
+    [`${ENTAILMENT_REPO}/tokenizer.json`]: TOKENIZER,
+    [`${ENTAILMENT_REPO}/config.json`]: JSON.stringify({
+      hidden_size: size,
+      num_attention_heads: 2,
+      num_hidden_layers: 1,
+      layer_norm_eps: 1e-7,
+      position_buckets: 8,
+      max_position_embeddings: 16,
+      position_biased_input: false,
+      share_att_key: true,
+      label2id: { entailment: 0, not_entailment: 1 },
     }),
   };
+}
+
+const TOKENIZER = JSON.stringify({
+  added_tokens: [],
+  normalizer: null,
+  pre_tokenizer: { type: "Whitespace" },
+  post_processor: null,
+  decoder: null,
+  model: { type: "WordPiece", unk_token: "?", vocab: { "<pad>": 0, "</s>": 1, "?": 2, yes: 3, no: 4 } },
+});
+
+function safetensors(shapes: Record<string, number[]>): Buffer {
+  let bytes = 0;
+  const entries = Object.entries(shapes).map(([name, shape]) => {
+    const start = bytes;
+    bytes += shape.reduce((product, length) => product * length, 4);
+    return [name, { dtype: "F32", shape, data_offsets: [start, bytes] }];
+  });
+  const header = Buffer.from(JSON.stringify(Object.fromEntries(entries)));
+  const values = Float32Array.from({ length: bytes / 4 }, (_, index) => Math.sin(index));
+  return Buffer.concat([
+    Buffer.from(BigUint64Array.of(BigInt(header.length)).buffer),
+    header,
+    Buffer.from(values.buffer),
+  ]);
 }

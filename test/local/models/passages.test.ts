@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { passagesOf } from "../../../local/models/passages.ts";
+import { passagesOf, spansOf } from "../../../local/models/passages.ts";
 
 test("passages are short, stand in the text, and leave no word out", () => {
   const gap = fc.constantFrom(" ", ". ", "\n\n", "", "😀", "? ", " ".repeat(600));
@@ -26,4 +26,15 @@ test("a phrase is read whole wherever it falls in a text without sentences", () 
 test("a short text is one passage, and a blank one none", () => {
   expect(passagesOf(" Hello. Anyone there? ")).toEqual(["Hello. Anyone there?"]);
   expect(passagesOf(" \n")).toEqual([]);
+});
+
+test("spans keep numbers whole, and leave out the punctuation around them", () => {
+  expect(spansOf("Total:1.234,50 (9:30).")).toEqual([
+    "Total",
+    "Total:1.234,50",
+    "Total:1.234,50 (9:30",
+    "1.234,50",
+    "1.234,50 (9:30",
+    "9:30",
+  ]);
 });

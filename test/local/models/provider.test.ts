@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
 import { answerSchemas } from "../../../shared/models/tasks.ts";
 import { rowsOf, startProvider } from "./client.ts";
-import { mockHub, stall, tinyT5 } from "./mock-hub.ts";
+import { mockHub, stall, tinyHelpers, tinyT5 } from "./mock-hub.ts";
 
 const BASE = "google/flan-t5-base";
 const SMALL = "google/flan-t5-small";
@@ -22,25 +22,33 @@ async function start(env: Record<string, string>, wanted = { embeddings: false, 
 
 describe("loading", () => {
   test("falls back to the next judge when the first is damaged, and names the one that answers", async () => {
-    const files = { ...tinyT5(BASE), ...tinyT5(SMALL) };
+    const files = { ...tinyHelpers(), ...tinyT5(BASE), ...tinyT5(SMALL) };
     files[`${BASE}/model.safetensors`] = Buffer.from(files[`${BASE}/model.safetensors`] ?? "").subarray(0, -100);
     const provider = await start((await mockHub(files)).env);
-    expect(await provider.chatModel).toBe("flan-t5-small");
+    expect(await provider.chatModel).toBe("flan-t5-small+deberta");
     expect(await provider.embedModel).toBeNull();
-    expect(provider.log).toEqual(["flan-t5-base could not be loaded: the weights file is cut short"]);
-    expect((await provider.client.models.list()).data.map(({ id }) => id)).toEqual(["flan-t5-small"]);
-    expect((await provider.ask(asked)).model).toBe("flan-t5-small");
+    expect(provider.log).toEqual(["flan-t5-base+deberta could not be loaded: the weights file is cut short"]);
+    expect((await provider.client.models.list()).data.map(({ id }) => id)).toEqual(["flan-t5-small+deberta"]);
+    expect((await provider.ask(asked)).model).toBe("flan-t5-small+deberta");
     const answers = z.array(answerSchemas.filter.strict()).parse(await provider.answers(asked));
     expect(answers.map(({ id }) => id)).toEqual(["r0", "r1", "r2"]);
   });
 
   test("loads the judge that was chosen, and the next time from the cache alone", async () => {
-    const hub = await mockHub({ ...tinyT5(BASE), ...tinyT5(SMALL) });
+    const hub = await mockHub({ ...tinyHelpers(), ...tinyT5(BASE), ...tinyT5(SMALL) });
     const env = { ...hub.env, ASKGATE_LOCAL_JUDGE: "flan-t5-small" };
-    expect(await (await start(env)).chatModel).toBe("flan-t5-small");
+    expect(await (await start(env)).chatModel).toBe("flan-t5-small+deberta");
     hub.requests.length = 0;
-    expect(await (await start(env)).chatModel).toBe("flan-t5-small");
+    expect(await (await start(env)).chatModel).toBe("flan-t5-small+deberta");
     expect(hub.requests).toEqual([]);
+  });
+
+  test("does not download Flan-T5 when a model that it needs beside it is not to be had", async () => {
+    const hub = await mockHub(tinyT5(BASE));
+    const provider = await start(hub.env);
+    expect(await provider.chatModel).toBeNull();
+    expect(provider.log[0]).toMatch(/deberta-v3-base.*HTTP 403/);
+    expect(hub.requests.filter((file) => file.startsWith(BASE))).toEqual([]);
   });
 
   test("lists the judges when the chosen one is unknown", async () => {
@@ -50,7 +58,7 @@ describe("loading", () => {
   });
 
   test("reports progress while the judge downloads, and can be stopped meanwhile", async () => {
-    const hub = await mockHub(tinyT5(BASE, 200_000));
+    const hub = await mockHub({ ...tinyHelpers(), ...tinyT5(BASE, 200_000) });
     hub.faults.set(`${BASE}/model.safetensors`, [stall]);
     const provider = await start(hub.env);
     const loading = { status: 503, code: "model_loading", message: expect.stringMatching(/\(13 MB\), (49|50)%/) };
@@ -108,7 +116,7 @@ describe("bad requests", () => {
 });
 
 test("a model's process ends when its parent is killed", async () => {
-  const { env } = await mockHub(tinyT5(BASE));
+  const { env } = await mockHub({ ...tinyHelpers(), ...tinyT5(BASE) });
   const script = `
     import { startLocalModels } from "${new URL("../../../local/models/provider.ts", import.meta.url)}";
     const models = await startLocalModels({ secret: "secret", embeddings: false, judge: true, log() {} });
@@ -118,7 +126,7 @@ test("a model's process ends when its parent is killed", async () => {
   });
   onTestFinished(() => void parent.kill());
   const [line] = await once(parent.stdout, "data");
-  expect(String(line).trim()).toBe("flan-t5-base");
+  expect(String(line).trim()).toBe("flan-t5-base+deberta");
   parent.kill("SIGKILL");
   // The model's process shares this pipe, which therefore ends only when both are gone.
   await once(parent.stderr.resume(), "end");

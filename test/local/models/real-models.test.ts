@@ -85,6 +85,34 @@ describe.skipIf(!judge)("the judge", () => {
     ]);
   });
 
+  test.each([
+    ["amount", "I paid 3661€ for it", "3661€"],
+    ["How much was paid?", "I was charged $45 for a late checkout.", "$45"],
+    ["When did it happen?", "They took 1.234,50 EUR on 3 March 2026", "3 March 2026"],
+    ["Which product is mentioned?", "The lamp flickers after about an hour.", "lamp"],
+    ["Who signed the message?", "Thanks for the help. Regards, Mia Holm", "Mia Holm"],
+    ["Who signed the message?", "Thanks for the help.", null],
+  ])("copies the answer to %s from: %s", async (question, text, answer) => {
+    expect(await provider.answers({ task: "extract", question, rows: rowsOf([text]) })).toMatchObject([{ answer }]);
+  });
+
+  test("extracts nothing but the text's own words", async () => {
+    // Left free, Flan-T5 makes up "6:35 AM" and "4:00 PM".
+    const texts = ["Make an appointment at 6 35 morning", "Ok at 4", "", "?!"];
+    const answers = await provider.answers({ task: "extract", question: "At what time?", rows: rowsOf(texts) });
+    expect(texts[0]).toContain(answers[0].answer ?? "");
+    expect(answers.slice(1).map(({ answer }) => answer)).toEqual(["4", null, null]);
+  });
+
+  test.each([
+    [["refund", "delivery"], null],
+    [["refund", "other", "delivery"], "other"],
+  ])("labels with %j, and gives %s where none fits", async (names, rest) => {
+    const rows = rowsOf(["Please give me my money back.", "Where is my parcel?", "Who won the match?", ""]);
+    const answers = await provider.answers({ task: "classify", labels: names.map((name) => ({ name })), rows });
+    expect(answers.map(({ label }) => label)).toEqual(["refund", "delivery", rest, rest]);
+  });
+
   test("answers several questions about each row, under their keys", async () => {
     const criterion = "the customer wants a refund";
     const rows = rowsOf(["Please give me my money back for order 4417.", "How do I change my address?"]);

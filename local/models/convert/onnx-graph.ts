@@ -1,6 +1,6 @@
 import { PbfWriter } from "pbf";
 
-const ELEMENT_TYPES = { float32: 1, uint8: 2, int8: 3, int32: 6, int64: 7 };
+const ELEMENT_TYPES = { float32: 1, uint8: 2, int8: 3, int32: 6, int64: 7, float16: 10 };
 export type ElementType = keyof typeof ELEMENT_TYPES;
 
 /** A tensor that lies in the weights file beside the graph. */

@@ -1,5 +1,7 @@
 import type { ElementType, StoredTensor } from "./onnx-graph.ts";
-import type { NamedTensor } from "./safetensors.ts";
+import { asFloats, type NamedTensor } from "./safetensors.ts";
+
+export const WEIGHTS_FILE = "weights.bin";
 
 /** Where each tensor lies in the weights file. A quantised matrix has its scales under `<name>.scales`. */
 export type WeightIndex = Record<string, StoredTensor>;
@@ -8,12 +10,10 @@ export type WeightIndex = Record<string, StoredTensor>;
 const MAX_WEIGHT = 63;
 const ALIGNMENT = 64;
 
-/** These are looked up or multiplied head by head, which the integer kernels cannot do. */
-const KEPT_AS_FLOATS = /layer_norm|relative_attention_bias|EncDecAttention\.[kv]\.|^shared\./;
-
 /** The bytes of the weights file. Fills `index` on the way. */
 export async function* packWeights(
   tensors: AsyncIterable<NamedTensor>,
+  unquantised: RegExp,
   index: WeightIndex,
 ): AsyncGenerator<Uint8Array> {
   let offset = 0;
@@ -27,11 +27,11 @@ export async function* packWeights(
   }
 
   for await (const { name, shape, values } of tensors) {
-    if (KEPT_AS_FLOATS.test(name)) {
-      yield* store(name, "float32", shape, values);
+    if (unquantised.test(name)) {
+      yield* store(name, values instanceof Float32Array ? "float32" : "float16", shape, values);
     } else {
       const [outputs = 0, inputs = 0] = shape;
-      const { integers, scales } = quantise(values, outputs, inputs);
+      const { integers, scales } = quantise(asFloats(values), outputs, inputs);
       yield* store(name, "int8", [inputs, outputs], integers);
       yield* store(`${name}.scales`, "float32", [outputs], scales);
     }
