@@ -20,14 +20,17 @@ export interface Reference extends TableUse {
 const MAX_SUGGESTED = 3;
 const MAX_LISTED_COLUMNS = 30;
 
-/** The name that `given` misspells, or else those that hold it or are part of it, the closest in length first. */
+/** The name that `given` misspells, or else those that hold it or end it, the closest in length first. */
 function nearestNames(given: string, known: string[]): string[] {
   const closest = closestName(given, new Set(known));
   if (closest !== undefined) return [closest];
   const plain = (name: string): string => name.toLowerCase().replace(/[_\s]|s$/g, "");
-  const holds = (whole: string, part: string): boolean => plain(part).length > 3 && plain(whole).includes(plain(part));
+  const wanted = plain(given);
+  // `home_country` is a kind of `country`, but `country_code` is not.
+  const isNear = (name: string): boolean =>
+    Math.min(name.length, wanted.length) > 3 && (name.includes(wanted) || wanted.endsWith(name));
   const gap = (name: string): number => Math.abs(name.length - given.length);
-  return [...new Set(known)].filter((name) => holds(name, given) || holds(given, name)).sort((a, b) => gap(a) - gap(b));
+  return [...new Set(known)].filter((name) => isNear(plain(name))).sort((a, b) => gap(a) - gap(b));
 }
 
 /** For Postgres's `message` about an unknown column: the visible ones that were probably meant, or else the first. */

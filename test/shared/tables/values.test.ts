@@ -261,7 +261,7 @@ describe("a text that matches nothing", () => {
   it.each([
     ["SELECT home_country FROM customers c", "Did you mean c.country?"],
     ["SELECT synopsis FROM films", "The tables have films.id, films.genre, films.rated, films.features, films.code."],
-    ["SELECT * FROM customer_accounts", "Did you mean public.customers?"],
+    ["SELECT * FROM shop_customers", "Did you mean public.customers?"],
   ])("or an unknown name gets the nearest visible ones: %s", async (sql, hint) => {
     expect(await ada.fail("run_query", { sql })).toMatchObject({ hint });
   });
