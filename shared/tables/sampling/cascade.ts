@@ -8,13 +8,16 @@ import { Scorer } from "./scorer.ts";
  * The cascade judges the texts that its scorer doubts most, then fixes a guess for each of the others, and audits the
  * guesses at random until it has proved, for every label, that
  *
- *     wrongly given + accuracy × missed ≤ (1 - accuracy) × given,
+ *     precision:   wrongly given                                      ≤ (1 - accuracy) × given
+ *     recall:      (1 - accuracy) × wrongly given + accuracy × missed ≤ (1 - accuracy) × given
  *
- * which puts both precision and recall at `accuracy` or above. A judged text takes its verdict, so it is no longer an
+ * Each such claim has its own audit and its own part of the risk. A judged text takes its verdict, so it is no longer an
  * error. An undecided one counts as missed for every label.
  */
 
 const RISK = 0.05;
+/** Recall gets the rest, since it is the dearer to prove. */
+const PRECISION_SHARE = 0.05;
 const ROUND = 100;
 /** A round of search judges up to this share of what has been judged so far. */
 const SEARCH_STEP = 0.2;
@@ -55,11 +58,19 @@ export function expectedJudged(texts: number, accuracy: number, labels = 1): num
   return Math.round(searched + (texts - searched) * audited);
 }
 
-/** A label that is not proved yet. */
-interface Open {
+/** That the errors of one label, by these weights, come to at most `(1 - accuracy) × given`. */
+interface Claim {
   label: number;
+  wronglyGiven: number;
+  missed: number;
+  audit: Audit;
+}
+
+/** A claim that is not proved yet. */
+interface Open {
+  claim: Claim;
   plan: Plan;
-  /** By place. */
+  /** By place. BANDS for a text that has no bearing on the claim. */
   bands: Uint8Array;
 }
 
@@ -69,7 +80,7 @@ class Run {
   private unjudged: number[];
   private undecided = 0;
   private guessesFixed = false;
-  private readonly audits: Audit[];
+  private readonly claims: Claim[];
   private readonly random: Random;
   private readonly scorer: Scorer;
 
@@ -78,7 +89,12 @@ class Run {
     this.outcomes = Array(corpus.size).fill(NONE);
     this.inferred = Array(corpus.size).fill(true);
     this.unjudged = [...this.outcomes.keys()];
-    this.audits = labels.map(() => new Audit(RISK / labels.length));
+    const { accuracy } = options;
+    const audit = (share: number): Audit => new Audit((share * RISK) / labels.length);
+    this.claims = labels.flatMap((_, label) => [
+      { label, wronglyGiven: 1, missed: 0, audit: audit(PRECISION_SHARE) },
+      { label, wronglyGiven: 1 - accuracy, missed: accuracy, audit: audit(1 - PRECISION_SHARE) },
+    ]);
     this.random = randomFrom(options.seed);
     this.scorer = new Scorer(options.embeddings, randomFrom(options.seed + 1));
   }
@@ -87,7 +103,7 @@ class Run {
     await this.judge(this.first(ROUND, this.random));
     while (this.unjudged.length > 0) {
       if (!this.guessesFixed) this.guess();
-      const open = this.audits.flatMap((_, label) => this.open(label) ?? []);
+      const open = this.claims.flatMap((claim) => this.open(claim) ?? []);
       if (open.length === 0) return;
       const searching = open.filter(({ plan }) => plan.whole >= WORTH_A_SEARCH || plan.stake === 0);
       await (searching.length > 0 ? this.search(searching) : this.audit(open));
@@ -102,7 +118,7 @@ class Run {
   private guess(): void {
     for (const place of this.unjudged) {
       let [guess, best] = [NONE, 0];
-      for (let label = 0; label < this.audits.length; label++) {
+      for (let label = 0; label < this.options.embeddings.labels.length; label++) {
         const logOdds = this.scorer.logOdds(label, place);
         if (logOdds > best) [guess, best] = [label, logOdds];
       }
@@ -110,20 +126,26 @@ class Run {
     }
   }
 
-  private open(label: number): Open | undefined {
-    const { accuracy } = this.options;
+  private open(claim: Claim): Open | undefined {
+    const { label, missed, audit } = claim;
     const given = this.outcomes.reduce((sum: number, outcome) => (outcome === label ? sum + 1 : sum), 0);
-    const allowed = (1 - accuracy) * given - accuracy * this.undecided;
-    const lacking = (this.audits[label] as Audit).lacking(allowed);
+    const allowed = (1 - this.options.accuracy) * given - missed * this.undecided;
+    const lacking = audit.lacking(allowed);
     if (lacking <= 0) return undefined;
-    const bands = new Uint8Array(this.outcomes.length);
+    const bands = new Uint8Array(this.outcomes.length).fill(BANDS);
     const sizes: number[] = Array(BANDS).fill(0);
+    let worst = 0;
     for (const place of this.unjudged) {
-      const band = bandOf((this.outcomes[place] === label ? -1 : 1) * this.scorer.logOdds(label, place));
+      const weight = this.weight(place, claim);
+      if (weight === 0) continue;
+      worst += weight;
+      const wrong = (this.outcomes[place] === label ? -1 : 1) * this.scorer.logOdds(label, place);
+      // A light error matters about as much as a less likely one.
+      const band = bandOf(wrong + Math.log(weight));
       bands[place] = band;
       sizes[band] = (sizes[band] as number) + 1;
     }
-    return { label, bands, plan: planAudit(sizes, allowed, lacking) };
+    return worst <= allowed ? undefined : { claim, bands, plan: planAudit(sizes, allowed, lacking) };
   }
 
   /** Judges the most doubtful texts, which removes errors and teaches the scorer, but proves nothing. */
@@ -132,7 +154,7 @@ class Run {
     const size = Math.max(ROUND, Math.min(wanted, SEARCH_STEP * (this.outcomes.length - this.unjudged.length)));
     const mostDoubt = (place: number): number =>
       open.reduce((least, { bands }) => Math.min(least, bands[place] as number), BANDS) + this.random();
-    for (const audit of this.audits) audit.startRound(0);
+    for (const { audit } of this.claims) audit.startRound(0);
     await this.judge(this.first(size, mostDoubt));
   }
 
@@ -141,15 +163,16 @@ class Run {
     const chances = new Float64Array(this.outcomes.length);
     const drawn = Math.max(...open.map(({ plan }) => plan.drawn));
     const step = Math.max(AUDIT_STEP, ROUND / drawn);
-    for (const audit of this.audits) audit.startRound(0);
-    for (const { label, plan, bands } of open) {
+    for (const { audit } of this.claims) audit.startRound(0);
+    for (const { claim, plan, bands } of open) {
       // The step has no limit when few texts are left to draw.
       const stake = Math.min(1, step * plan.stake);
-      this.audits[label]?.startRound(stake);
+      claim.audit.startRound(stake);
       for (const place of this.unjudged) {
         const band = bands[place] as number;
+        if (band === BANDS) continue;
         const rate = band < plan.firstSampled ? Infinity : (plan.rates[band] as number);
-        chances[place] = Math.max(chances[place] as number, -Math.expm1(-stake * this.weight(place, label) * rate));
+        chances[place] = Math.max(chances[place] as number, -Math.expm1(-stake * this.weight(place, claim) * rate));
       }
     }
     await this.judge(
@@ -158,9 +181,9 @@ class Run {
     );
   }
 
-  /** What the guess at `place` weighs for `label`, should it be wrong. */
-  private weight(place: number, label: number): number {
-    return this.outcomes[place] === label ? 1 : this.options.accuracy;
+  /** What the guess at `place` weighs, should it be wrong. */
+  private weight(place: number, { label, wronglyGiven, missed }: Claim): number {
+    return this.outcomes[place] === label ? wronglyGiven : missed;
   }
 
   private async judge(places: number[], chances?: Float64Array): Promise<void> {
@@ -168,9 +191,10 @@ class Run {
     const verdicts = await this.options.judge(places);
     for (const [index, place] of places.entries()) {
       const verdict = verdicts[index];
-      for (const [label, audit] of this.guessesFixed ? this.audits.entries() : []) {
+      for (const claim of this.guessesFixed ? this.claims : []) {
+        const { label, audit } = claim;
         const wrong = verdict === undefined || (verdict === label) !== (this.outcomes[place] === label);
-        if (wrong) audit.recordError(this.weight(place, label), chances?.[place] ?? 1);
+        if (wrong) audit.recordError(this.weight(place, claim), chances?.[place] ?? 1);
       }
       if (verdict === undefined) this.undecided++;
       this.settle(place, verdict);
