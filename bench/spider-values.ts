@@ -38,7 +38,6 @@ export async function run(): Promise<void> {
     const sql = await readFile(join(folder, "data.sql"), "utf8");
     const gate = await startGate({ sql, models: "real", env: { ASKGATE_CHAT_MODEL: "none" } });
     cleanup.add(() => gate.stop());
-    const caller = gate.caller(await gate.key({ principal: "bench:values" }));
     printHead(
       "Every needed value",
       "All",
@@ -51,6 +50,7 @@ export async function run(): Promise<void> {
     for (const [name, rule] of Object.entries(RULES)) {
       await gate.apply(`tables: { "*.*": ${rule} }\n${AMPLE_QUOTAS}`);
       await finishEmbedding({ url: gate.url, key: gate.adminKey });
+      const caller = gate.caller(await gate.key({ principal: "bench:values" }));
       const found = new Map<Question, Selection["values"]>();
       for (const one of questions)
         found.set(one, (await caller.call("select_schema", { question: one.question })).values);

@@ -2,6 +2,7 @@ import { memoizeWeakly } from "../../core/memoize.ts";
 import { STOP_WORDS } from "../../search/stop-words.ts";
 import { documentTerms } from "../../search/tokenize.ts";
 import { MIN_STRENGTH, type Naming, namingOf, type Wording } from "../values/phrases.ts";
+import { initialsOf, spellingOf } from "../values/spelling.ts";
 import type { VisibleCatalog } from "../visible.ts";
 
 /** "York" beside a value that is "New York". */
@@ -12,7 +13,7 @@ const TABLE_BONUS = 0.5;
 const MIN_SCORE = 0.75;
 const MAX_BEHIND = 0.45;
 /** Each further value for one phrase counts this much less, so that a common one does not fill the list. */
-const REPEAT_PENALTY = 0.12;
+const REPEAT_PENALTY = 0.2;
 
 export interface StoredValue {
   table: string;
@@ -38,7 +39,18 @@ export function namedAmong(values: StoredValue[], wording: Wording, visible: Vis
     return naming ? places.map((place) => ({ ...place, ...naming })) : [];
   });
   const sure = [...new Set(named.filter(({ strength }) => strength >= 0.75).map(({ phrase }) => phrase))];
+  // Initials that fit several values of one column mean none of them.
+  const byInitials = named.filter(
+    ({ phrase, value }) =>
+      phrase.isAcronym && initialsOf(spellingOf(value)) === phrase.joined && !spellingOf(value).isAcronym,
+  );
+  const vague = new Set(
+    [...Map.groupBy(byInitials, ({ table, column, phrase }) => JSON.stringify([table, column, phrase.from])).values()]
+      .filter((rivals) => rivals.length > 1)
+      .flat(),
+  );
   return named.flatMap((one) => {
+    if (vague.has(one)) return [];
     const { from, to } = one.phrase;
     const isWithin = sure.some((other) => other.from <= from && other.to >= to && other.to - other.from > to - from);
     const strength = one.strength * (isWithin ? WITHIN_LONGER : 1);

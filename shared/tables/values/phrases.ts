@@ -42,13 +42,14 @@ const PLACES: Record<string, string[]> = {
 
 /** A run of a question's words. */
 export interface Phrase extends Spelling {
-  text: string;
   /** Its first word, and the one after its last. */
   from: number;
   to: number;
   isQuoted: boolean;
   /** It is written as a name is: in capitals, or with one where no sentence starts. */
   isName: boolean;
+  /** The name goes on beside it, as with "United" in "United States". */
+  isFragment: boolean;
   /** A slip in it is worth looking for. */
   isLoose: boolean;
   /** It is spelt as the place that the question's word stands for. */
@@ -77,7 +78,11 @@ export function wordingOf(question: string): Wording {
         /^[^\s\p{L}]? ?['"’”»`]/u.test(question.slice(last.end));
       const isLoose = isQuoted || (more < MAX_LOOSE_WORDS && !first.isStop && !last.isStop);
       const isName = first.isName && last.isName;
-      return { ...spellingOf(text), text, from, to: from + more + 1, isQuoted, isName, isLoose };
+      const [before, after] = [words[from - 1], words[from + more + 1]];
+      const isFragment =
+        isName &&
+        Boolean((before?.isName && before.end + 1 === first.start) || (after?.isName && after.start === last.end + 1));
+      return { ...spellingOf(text), isFragment, from, to: from + more + 1, isQuoted, isName, isLoose };
     }),
   );
   phrases.push(...phrases.flatMap(placesOf));
@@ -116,7 +121,7 @@ export function namingOf(
     // "in" and "a" would name a state and a grade.
     const isSlight = words.every((word) => STOP_WORDS.has(word)) || /^[a-z]$/.test(joined);
     if (isSlight && !isMarked) continue;
-    const share = joined.length > 2 ? shareOf(phrase, stored) : 0;
+    const share = joined.length > 2 && !phrase.isFragment ? shareOf(phrase, stored) : 0;
     const alike = stored.isAcronym && !isMarked && !isExact ? 0 : likeness(phrase, stored);
     const spelt = Math.max(alike, share && (isMarked ? 0.35 : 0.25) + 0.4 * share);
     if (spelt === 0) continue;

@@ -72,7 +72,7 @@ export function keepOnlySamples(samples: Sample[]): SQL[] {
   const names = namesOf(samples);
   return [
     sql`DELETE FROM ${valueSamples} WHERE name <> ALL (${names})`,
-    sql`INSERT INTO ${valueSamples} (name) SELECT unnest(${names}) ON CONFLICT DO NOTHING`,
+    sql`INSERT INTO ${valueSamples} (name) SELECT unnest(${names}) EXCEPT SELECT name FROM ${valueSamples} ON CONFLICT DO NOTHING`,
   ];
 }
 

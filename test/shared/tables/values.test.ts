@@ -89,6 +89,15 @@ describe("values", () => {
     expect((await valuesFor(question))[0]).toBe(value);
   });
 
+  it("are not guessed from initials that fit several of a column", async () => {
+    await gate.data("INSERT INTO customers (id, name) VALUES (1010, 'Uma Stone'), (1011, 'Uri Shaw')");
+    expect(await valuesFor("customers in the US")).toEqual(["United States"]);
+  });
+
+  it("are not matched by one word of another name", async () => {
+    expect(await valuesFor("customers in the United Kingdom")).toEqual([]);
+  });
+
   it("are none where the question names none", async () => {
     expect(await valuesFor("how many are there in a year")).toEqual([]);
   });
