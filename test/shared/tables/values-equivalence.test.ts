@@ -15,7 +15,8 @@ const QUOTAS = { default: { requests_per_minute: 100_000 } };
 
 /**
  * In `clients`, other people's rows come first, fill a whole sample, give `tier` many values and `extra` other usual
- * keys. They also hold more near misses of the caller's cities than any list has room for.
+ * keys. They also hold more near misses of the caller's cities than any list has room for. The caller has too
+ * many cities there for the DDL to list, so only a search finds one.
  */
 const create = (table: string, at: number) => `
   CREATE TABLE ${table} (id int PRIMARY KEY, owner text, city text, tier text CHECK (tier <> 'none'), tags text[], extra jsonb);
@@ -25,7 +26,9 @@ const create = (table: string, at: number) => `
   FROM generate_series(1, ${at === 2 ? SAMPLE_ROWS + 50 : 30 * at + 5}) g;
   INSERT INTO ${table} SELECT 20000 + g, 'okta:o''neil', (ARRAY['Oslo', 'São Paulo', 'Lisbon'])[(g + ${at}) % 3 + 1],
     (ARRAY['Gold', 'Silver'])[g % 2 + 1], ARRAY['Sci-Fi'], jsonb_build_object('courier', jsonb_build_object('fleet', g))
-  FROM generate_series(1, ${at + 2}) g;`;
+  FROM generate_series(1, ${at + 2}) g;
+  INSERT INTO ${table} (id, owner, city) SELECT 30000 + g, 'okta:o''neil', 'Hamlet ' || g
+  FROM generate_series(1, ${at === 2 ? 1_100 : 0}) g;`;
 
 const QUESTIONS = [
   "Who is in Oslo?",
