@@ -14,6 +14,9 @@ export interface Clues {
   queries: CloseQuery[];
 }
 
+/** Each is compared with every phrase, which a long question has hundreds of. The surest keys come first. */
+const MAX_CANDIDATES = 5_000;
+
 type ContentClues = Pick<Clues, "values" | "paths">;
 
 /** What the samples propose. It decides only which tables are read. */
@@ -28,7 +31,7 @@ export function proposedBy({ hits }: Lookup, samples: Sample[], { wording, terms
     if (term) paths.push({ table, column, term });
     for (const value of texts) values.set(`${at} ${number} ${value}`, { table, column, value });
   }
-  return { values: namedAmong([...values.values()], wording, visible), paths };
+  return { values: namedAmong([...values.values()].slice(0, MAX_CANDIDATES), wording, visible), paths };
 }
 
 /** What the caller's own view holds. Only this is shown, or moves a rank. */
