@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { readTextRows } from "../../cli/classify/text-rows.ts";
+import type { Corpus } from "../../shared/tables/sampling/corpus.ts";
 import { NONE } from "../../shared/tables/sampling/question.ts";
-import type { Corpus } from "../../shared/tables/semantic/corpus.ts";
 import { corpusOf } from "../../test/support/corpus.ts";
 import { dataset } from "../../test/support/optional.ts";
 import { cachedEmbedder } from "../docs/vectors.ts";

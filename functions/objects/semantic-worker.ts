@@ -12,7 +12,7 @@ import { Ledger, Paused } from "../../shared/tables/semantic/ledger.ts";
 import type { Env } from "../services/env.ts";
 import { reportFailure } from "../services/failures.ts";
 import { withRequestId } from "../services/request-id.ts";
-import { type JobOrder, type JobState, runSemanticCall } from "../services/semantic-jobs.ts";
+import { type JobOrder, type JobState, runSemanticCall, type Wait } from "../services/semantic-jobs.ts";
 import { storeOf } from "../services/stores.ts";
 import { defer, runWork } from "../services/work.ts";
 
@@ -43,21 +43,19 @@ export class SemanticWorker extends DurableObject<Env> {
   #ended?: { readAt: number; outcome: JobState["outcome"] };
   #end = Promise.withResolvers<void>();
 
-  /** Starts the job or joins it, and waits a while for its end. To go on waiting, pass the reply's `since`. */
-  async follow(order: JobOrder, joinedAt: number | undefined, waitMs: number): Promise<JobState> {
+  /** Starts the job or joins it, and waits a while for its end. */
+  async follow(order: JobOrder, { since: joinedAt, ms, isLast }: Wait): Promise<JobState> {
     const { storage } = this.ctx;
     const since = joinedAt ?? Date.now();
     const outcome = (): JobState["outcome"] =>
       this.#ended && this.#ended.readAt >= since ? this.#ended.outcome : undefined;
     if (joinedAt === undefined || !outcome()) {
-      const [job, end] = [this.#job(), this.#end.promise];
-      if (!job || job.calledAt < since) storage.kv.put<StoredJob>("job", { order, calledAt: since });
+      if ((this.#job()?.calledAt ?? 0) < since) storage.kv.put<StoredJob>("job", { order, calledAt: since });
       if (!this.#isWorking && (await storage.getAlarm()) === null) await storage.setAlarm(Date.now());
-      const waiting = new AbortController();
-      await Promise.race([end, scheduler.wait(waitMs, waiting).catch(() => {})]);
-      waiting.abort();
+      await this.#waitFor(outcome, ms);
     }
-    return { since, progress: this.#ledger.progress, outcome: outcome(), running: this.#ledger.running?.() };
+    const running = isLast && !outcome() ? await this.#ledger.running?.() : undefined;
+    return { since, progress: this.#ledger.progress, outcome: outcome(), running };
   }
 
   override async alarm(): Promise<void> {
@@ -70,6 +68,17 @@ export class SemanticWorker extends DurableObject<Env> {
     } finally {
       this.#isWorking = false;
     }
+  }
+
+  async #waitFor(outcome: () => unknown, ms: number): Promise<void> {
+    const waiting = new AbortController();
+    const timeUp = scheduler.wait(ms, waiting).then(
+      () => true,
+      () => true,
+    );
+    // A pass can end with an outcome that is only for earlier callers.
+    while (!(await Promise.race([this.#end.promise, timeUp])) && !outcome());
+    waiting.abort();
   }
 
   #job(): StoredJob | undefined {
@@ -90,7 +99,7 @@ export class SemanticWorker extends DurableObject<Env> {
     await this.ctx.storage.setAlarm(startedAt + RETRY_MS);
     const result = await this.#pass(job.order).catch(reportFailure);
     if (result instanceof Paused) return 0;
-    if (result instanceof GateError && ledger.hasJudged && mayPass(result)) {
+    if (result instanceof GateError && ledger.usage.input_tokens > 0 && mayPass(result)) {
       this.#failedPasses = ledger.usage.input_tokens > done ? 1 : this.#failedPasses + 1;
       const wait = Math.max(RETRY_MS * 2 ** (this.#failedPasses - 1), (result.details.retry_after ?? 0) * 1000);
       if (this.#failedPasses <= MAX_FAILED_PASSES && wait < KEPT_MS) return wait;
@@ -118,15 +127,17 @@ export class SemanticWorker extends DurableObject<Env> {
       work.record.roles = caller.roles;
       if (caller.principal !== credential.principal) work.record.actingAs = caller.principal;
       const paying = work.meter(accountsOf(config.quotas, credential, caller, network));
+      const checkpoint = async (): Promise<void> => {
+        // Each pass would end at the same place.
+        if (Date.now() > endsAt && work.spent() === 0) throw tooSlow();
+        if (Date.now() > endsAt || !this.#isWanted()) throw new Paused();
+        await checkRules();
+      };
       const meter: Meter = {
-        spend: async (estimate, send) => {
-          if (Date.now() > endsAt || !this.#isWanted()) throw new Paused();
-          await checkRules();
-          return paying.spend(estimate, send);
-        },
+        spend: (estimate, send) => checkpoint().then(() => paying.spend(estimate, send)),
       };
       try {
-        const setting = { env, config, state, stored, meter, ledger, defer };
+        const setting = { env, config, state, stored, meter, ledger, checkpoint, defer };
         const result = await runSemanticCall(order, { ...setting, deadline: endsAt + GRACE_MS, resumes: true });
         await checkRules();
         return result;
@@ -148,10 +159,17 @@ export class SemanticWorker extends DurableObject<Env> {
       : { verified: credential, lookup: undefined };
     const wanted = [currentConfig, storeState, storedCatalog];
     const { snapshot, extra } = await Snapshot.read(storeOf(this.env), wanted, lookup && activeCredential(lookup));
-    if (Date.now() > (credential?.expiresAt ?? Infinity))
+    if (credential?.expiresAt && (Date.now() > credential.expiresAt || !this.env.ASKGATE_OAUTH_ISSUER))
       throw new GateError("unauthorized", "This token has expired. Sign in again.");
     return (verified ?? extra) ? snapshot : refuseKey();
   }
+}
+
+function tooSlow(): GateError {
+  return new GateError(
+    "timeout",
+    "The query takes too long to run as often as its ai_ calls need. Make it quicker, or use fewer.",
+  );
 }
 
 /** An outage or a rate limit, as against a query that is too slow or an account without credit. */

@@ -4,7 +4,7 @@ import type { Quotas } from "../../shared/config/schema.ts";
 import type { WorkerSettings } from "../../shared/core/settings.ts";
 import type { Job } from "../../shared/hooks/backlog.ts";
 import type { NamedWebhook } from "../../shared/hooks/rules.ts";
-import type { JobOrder, JobState } from "./semantic-jobs.ts";
+import type { JobOrder, JobState, Wait } from "./semantic-jobs.ts";
 
 /** The Worker's settings and bindings. */
 export interface Env extends WorkerSettings {
@@ -17,7 +17,7 @@ export interface Env extends WorkerSettings {
     schedule(delayMs: number, writeId?: string): Promise<void>;
     cancel(writeId: string): Promise<void>;
   }>;
-  SEMANTIC_WORKER: Objects<{ follow(order: JobOrder, since: number | undefined, waitMs: number): Promise<JobState> }>;
+  SEMANTIC_WORKER: Objects<{ follow(order: JobOrder, wait: Wait): Promise<JobState> }>;
   WEBHOOK_WORKER: Objects<{ wake(webhook: string, job: Job, delayMs: number): Promise<void> }>;
 }
 

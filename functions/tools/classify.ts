@@ -6,24 +6,14 @@ import {
   MAX_TEXT_CHARACTERS,
   resolveClassifier,
 } from "../../shared/classify/classifier.ts";
-import { labelName } from "../../shared/config/schema.ts";
-import { dictionary } from "../../shared/core/dictionary.ts";
 import { GateError } from "../../shared/core/errors.ts";
 import { LIMITS } from "../../shared/core/limits.ts";
 import { jsonBytes } from "../../shared/core/size.ts";
 import { joinNotes } from "../../shared/core/words.ts";
 import { defineTool, READS } from "../pipeline/tool.ts";
+import { checkedLabels, labelsInput } from "./labels.ts";
 
 const MAX_LABELS = 100;
-
-/** A plain list of names is read too. */
-const labels = z.preprocess(
-  (given) =>
-    Array.isArray(given) && given.every((name) => typeof name === "string")
-      ? Object.fromEntries(given.map((name) => [name, ""]))
-      : given,
-  dictionary(z.string(), z.string().max(1_000)),
-);
 
 export const classify = defineTool({
   name: "classify",
@@ -44,7 +34,7 @@ export const classify = defineTool({
       .max(200)
       .optional()
       .describe("The name of a classifier that the operator set up. Give this or labels."),
-    labels: labels.optional().describe('Each label with its description: {"bug": "Reports something broken"}.'),
+    labels: labelsInput.optional().describe('Each label with its description: {"bug": "Reports something broken"}.'),
   }),
   output: z.object({
     results: z.array(classification).describe("In the order of the texts."),
@@ -56,7 +46,7 @@ export const classify = defineTool({
     }
     const classifier =
       name === undefined
-        ? classifierFrom({ labels: checked(labels) })
+        ? classifierFrom({ labels: checkedLabels(labels, MAX_LABELS) })
         : resolveClassifier(context.config, name, context.caller);
     const { answers, note } = await classifyTexts(context, classifier, texts);
 
@@ -73,13 +63,3 @@ export const classify = defineTool({
     return { results, note: joinNotes(notes) };
   },
 });
-
-function checked(labels: Record<string, string>): Record<string, string> {
-  const names = Object.keys(labels);
-  if (names.length > MAX_LABELS) {
-    throw new GateError("too_large", `\`labels\` is over the limit of ${MAX_LABELS} labels. Send fewer.`);
-  }
-  const problem = z.array(labelName).safeParse(names).error?.issues[0];
-  if (problem) throw new GateError("invalid_input", `\`labels\`: ${problem.message}`);
-  return labels;
-}

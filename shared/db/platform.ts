@@ -13,8 +13,12 @@ const KV_WRITE_INTERVAL_MS = 1_000;
  * Calls a Durable Object or KV, and again where the platform says that may work. So `call` must be safe to repeat, and
  * must get its stub anew, since one that has failed stays broken.
  */
-export function callBinding<Result>(consequence: string, call: () => Promise<Result>): Promise<Result> {
-  return callBindingOnce(consequence, () => pRetry(() => call(), { ...BACKOFF, shouldRetry }));
+export function callBinding<Result>(
+  consequence: string,
+  call: () => Promise<Result>,
+  timeoutMs?: number,
+): Promise<Result> {
+  return callBindingOnce(consequence, () => pRetry(() => call(), { ...BACKOFF, shouldRetry }), timeoutMs);
 }
 
 async function shouldRetry({
@@ -28,10 +32,14 @@ async function shouldRetry({
 }
 
 /** For a call that must not run twice. The platform has no time-out. If `call` fails or hangs, the caller is told `consequence`. */
-export async function callBindingOnce<Result>(consequence: string, call: () => Promise<Result>): Promise<Result> {
+export async function callBindingOnce<Result>(
+  consequence: string,
+  call: () => Promise<Result>,
+  timeoutMs = BINDING_TIMEOUT_MS,
+): Promise<Result> {
   let timer: ReturnType<typeof setTimeout> | null = null;
   const deadline = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error("No answer in time.")), BINDING_TIMEOUT_MS);
+    timer = setTimeout(() => reject(new Error("No answer in time.")), timeoutMs);
   });
   try {
     return await Promise.race([call(), deadline]);

@@ -44,6 +44,13 @@ export function callsOf(person: number): Record<string, Json> {
     describe_tables: { names: ["tickets"] },
     run_query: { sql: "SELECT body FROM tickets" },
     semantic_query: { sql: "SELECT body FROM tickets ORDER BY id", column: "body", criterion: "Wants money back" },
+    semantic_sql: { sql: "SELECT body, ai_filter(body, 'Wants money back') FROM tickets" },
+    semantic_count: {
+      sql: "SELECT body FROM tickets",
+      column: "body",
+      criterion: "Wants money back",
+      group_by: "body",
+    },
     list_sources: {},
     search_docs: { source: "help", query: "the pot leaks" },
     read_doc: { source: "help", path: "pots.md" },

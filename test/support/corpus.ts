@@ -1,5 +1,5 @@
 import { dot } from "../../shared/core/dot.ts";
-import type { Corpus } from "../../shared/tables/semantic/corpus.ts";
+import type { Corpus } from "../../shared/tables/sampling/corpus.ts";
 
 /** A corpus in memory, in the order given. `vectorAt` is called for each read, so that a large one need hold none. */
 export function corpusOf(texts: string[], vectorAt: (place: number) => Float32Array): Corpus {

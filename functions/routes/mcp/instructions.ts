@@ -7,6 +7,7 @@ const STEPS: Record<string, Record<string, string>> = {
     select_schema: "to find the tables for a question",
     run_query: "to read them",
     semantic_sql: "where only the meaning of a text column can decide",
+    semantic_count: "to count by meaning in a large table",
     semantic_query: "for a few such rows with quotes",
   },
   Documentation: {

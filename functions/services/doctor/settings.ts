@@ -43,7 +43,7 @@ export function checkSettings(env: Env, config: Config, ownUrl: string): Diagnos
       !chat &&
       warning(
         "settings",
-        "ASKGATE_SEMANTIC is 1, but there is no chat model, so semantic_query is off.",
+        "ASKGATE_SEMANTIC is 1, but there is no chat model, so only ai_similarity, ai_cluster and classifiers can read rows.",
         `Set ${chatProviderIn(env).apiKey} and ASKGATE_CHAT_MODEL, or unset ASKGATE_SEMANTIC.`,
       ),
     ...(isOnTheWeb(ownUrl) ? addressProblems(env) : []),

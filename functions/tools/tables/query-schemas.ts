@@ -4,6 +4,10 @@ import { MAX_ROWS } from "../../../shared/tables/query/run-query.ts";
 
 /* What the tools that run SQL take and give. */
 
+export const wording = z.string().trim().min(1).max(LIMITS.queryCharacters).optional();
+export const columnName = z.string().min(1).max(200);
+export const cell = z.union([z.string(), z.number(), z.boolean(), z.null()]);
+
 export const queryInput = {
   sql: z.string().min(1).max(LIMITS.sqlCharacters).describe("One PostgreSQL SELECT."),
   max_rows: z.int().min(1).max(MAX_ROWS).default(50).describe("Most rows to return."),
@@ -14,7 +18,7 @@ export const queryOutput = {
   columns: z.array(z.string()),
   column_types: z.array(z.string()),
   rows: z
-    .array(z.array(z.union([z.string(), z.number(), z.boolean(), z.null()])))
+    .array(z.array(cell))
     .describe("In the order of columns. Booleans, int2, int4 and finite floats are JSON values; the rest is text."),
   row_count: z.int(),
   truncated: z.boolean().describe("Rows were left out, for max_rows or the size limit."),
@@ -22,7 +26,10 @@ export const queryOutput = {
   principal: z.string().nullable().describe("Whom the query ran for. Null when anonymous."),
 };
 
-export const spendingOutput = {
+/** Of work that can go on in the background. */
+export const jobOutput = {
+  status: z.enum(["complete", "incomplete", "running"]),
+  progress: z.object({ done: z.int(), total: z.int() }),
   sent_to_model: z.object({
     rows: z.int().describe("Distinct texts."),
     characters: z.int(),

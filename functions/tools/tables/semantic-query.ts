@@ -1,14 +1,12 @@
 import * as z from "zod";
-import { LIMITS } from "../../../shared/core/limits.ts";
 import { storedCatalog } from "../../../shared/tables/policy-store.ts";
 import { requireChat } from "../../../shared/tables/semantic/answers/answerer.ts";
 import { semanticQuery as run } from "../../../shared/tables/semantic/semantic-query.ts";
 import { defineTool } from "../../pipeline/tool.ts";
-import { queryInput, queryOutput } from "./query-schemas.ts";
-import { requireSwitchedOn, SEMANTIC_TOOL } from "./semantic.ts";
+import { requireSwitchedOn } from "../../services/semantic-jobs.ts";
+import { columnName, queryInput, queryOutput, wording } from "./query-schemas.ts";
+import { SEMANTIC_TOOL } from "./semantic.ts";
 import { tableSource } from "./source.ts";
-
-const wording = z.string().trim().min(1).max(LIMITS.queryCharacters).optional();
 
 export const semanticQuery = defineTool({
   ...SEMANTIC_TOOL,
@@ -17,12 +15,12 @@ export const semanticQuery = defineTool({
   description:
     "Run a SELECT, then have a model read one text column of up to 200 rows a call: keep the rows that meet a " +
     "criterion, or extract an answer from each, with a quote as evidence. ORDER BY a key to page. To count, group or " +
-    "read a whole table, use semantic_sql. Costs one request and model tokens for each row, and sends that column " +
+    "read a whole table, use semantic_sql, or for a huge one semantic_count. Costs one request and model tokens for each row, and sends that column " +
     "to the model.",
   input: z
     .object({
       sql: queryInput.sql,
-      column: z.string().min(1).max(200).describe("The result column whose text is read."),
+      column: columnName.describe("The result column whose text is read."),
       criterion: wording.describe('Keep rows whose text meets this, such as "asks for a refund".'),
       extract: wording.describe("Instead of criterion: a question, answered in a last column, extracted."),
       max_rows: queryInput.max_rows,

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { storedCatalog } from "../../../shared/tables/policy-store.ts";
 import type { SqlResult } from "../../../shared/tables/semantic/semantic-sql.ts";
 import { defineTool } from "../../pipeline/tool.ts";
-import { queryInput, queryOutput, spendingOutput } from "./query-schemas.ts";
+import { jobOutput, queryInput, queryOutput } from "./query-schemas.ts";
 import { runJob, SEMANTIC_TOOL } from "./semantic.ts";
 
 export const semanticSql = defineTool({
@@ -13,7 +13,7 @@ export const semanticSql = defineTool({
     "Run a SELECT as run_query does, with a model's functions wherever an expression may stand: " +
     "ai_filter(text, 'criterion') boolean; ai_classify(text, ARRAY['a', 'b'] or 'classifier'); " +
     "ai_extract(text, 'question'), ai_extract_number, ai_extract_date; ai_score(text, 'criterion') 0 to 1; " +
-    "ai_similarity(text, 'query'), the cheapest; ai_cluster(text, k) names themes. For up to 50,000 distinct texts. " +
+    "ai_similarity(text, 'query'), the cheapest; ai_cluster(text, k) names themes. For up to 50,000 distinct texts; to count in more, use semantic_count. " +
     "If status is running, send the same call again. Costs one request, and model tokens for each new text that " +
     "passes the plain conditions.",
   input: z.object({
@@ -28,10 +28,8 @@ export const semanticSql = defineTool({
   }),
   output: z.object({
     ...queryOutput,
-    status: z
-      .enum(["complete", "incomplete", "running"])
-      .describe("incomplete: some texts are undecided, and stand as NULL. running: no rows yet."),
-    progress: z.object({ done: z.int(), total: z.int() }),
+    ...jobOutput,
+    status: jobOutput.status.describe("incomplete: some texts are undecided, and stand as NULL. running: no rows yet."),
     operators: z.array(
       z.object({
         call: z.string(),
@@ -45,7 +43,6 @@ export const semanticSql = defineTool({
     estimate: z
       .object({ texts: z.int(), model_tokens: z.int() })
       .describe("Made before spending, without what is cached."),
-    ...spendingOutput,
   }),
   prefetch: storedCatalog,
   run: ({ sql, max_rows: maxRows, accuracy, dry_run: dryRun }, context) =>

@@ -3,11 +3,18 @@ import { sha256 } from "../../../shared/core/crypto.ts";
 import { GateError } from "../../../shared/core/errors.ts";
 import { callBinding } from "../../../shared/db/platform.ts";
 import type { StoredCatalog } from "../../../shared/tables/policy-store.ts";
-import { Ledger } from "../../../shared/tables/semantic/ledger.ts";
+import { Ledger, Paused } from "../../../shared/tables/semantic/ledger.ts";
 import type { Session } from "../../pipeline/session.ts";
 import { READS, type ToolContext, type Watcher } from "../../pipeline/tool.ts";
 import type { Env } from "../../services/env.ts";
-import { type JobOrder, type JobState, runSemanticCall, type SemanticCall } from "../../services/semantic-jobs.ts";
+import {
+  isSwitchedOn,
+  type JobOrder,
+  type JobState,
+  requireSwitchedOn,
+  runSemanticCall,
+  type SemanticCall,
+} from "../../services/semantic-jobs.ts";
 import { TABLES_TOOL } from "./source.ts";
 
 /* What the tools that send rows' text to a model have in common. */
@@ -16,26 +23,14 @@ import { TABLES_TOOL } from "./source.ts";
 const IN_REQUEST_MS = 45_000;
 const PATIENCE_MS = 25_000;
 const PROGRESS_EVERY_MS = 1_000;
-/** Within the time-out of a call to an object. */
-const LONGEST_WAIT_MS = 5_000;
-
-function isSwitchedOn(env: Env): boolean {
-  return (env.ASKGATE_SEMANTIC || env.SCHEMAGATE_MCP_SEMANTIC) === "1";
-}
+/** The job's object may be computing, as when it finds themes. */
+const BUSY_MS = 25_000;
 
 export const SEMANTIC_TOOL = {
   ...TABLES_TOOL,
   annotations: { ...READS, idempotentHint: false, openWorldHint: true },
   listed: (session: Session): boolean => isSwitchedOn(session.env) && TABLES_TOOL.listed(session),
 };
-
-export function requireSwitchedOn(env: Env, tool: string): void {
-  if (isSwitchedOn(env)) return;
-  throw new GateError(
-    "disabled",
-    `${tool} is off, as it sends row text to a model. The operator can set ASKGATE_SEMANTIC=1.`,
-  );
-}
 
 /** A signed-in caller's work is done in the background, and waited for a while. */
 export async function runJob<Result>(context: ToolContext<StoredCatalog>, call: SemanticCall): Promise<Result> {
@@ -61,13 +56,11 @@ async function runInRequest(
 ): Promise<object> {
   const ledger = new Ledger();
   const timer = setInterval(() => onProgress?.(ledger.progress), PROGRESS_EVERY_MS);
-  const setting = {
-    ...context,
-    stored: context.prefetched,
-    ledger,
-    deadline: Date.now() + IN_REQUEST_MS,
-    resumes: false,
+  const deadline = Date.now() + IN_REQUEST_MS;
+  const checkpoint = async (): Promise<void> => {
+    if (Date.now() > deadline) throw new Paused();
   };
+  const setting = { ...context, stored: context.prefetched, ledger, deadline, resumes: false, checkpoint };
   return runSemanticCall(order, setting).finally(() => clearInterval(timer));
 }
 
@@ -77,18 +70,19 @@ async function follow(env: Env, order: JobOrder, { onProgress, patienceMs = PATI
   const startedAt = Date.now();
   for (let since: number | undefined; ; ) {
     const left = Math.max(PROGRESS_EVERY_MS, startedAt + patienceMs - Date.now());
-    const waitMs = Math.min(left, onProgress ? PROGRESS_EVERY_MS : LONGEST_WAIT_MS);
-    const state: JobState = await callBinding("The query's work cannot be reached", () =>
-      env.SEMANTIC_WORKER.getByName(name).follow(order, since, waitMs),
+    const ms = Math.min(left, onProgress ? PROGRESS_EVERY_MS : left);
+    const state: JobState = await callBinding(
+      "The query's work cannot be reached",
+      () => env.SEMANTIC_WORKER.getByName(name).follow(order, { since, ms, isLast: ms === left }),
+      ms + BUSY_MS,
     );
     if (state.outcome && "result" in state.outcome) return state.outcome.result;
     if (state.outcome) {
       const { code, message, ...details } = state.outcome.error;
       throw new GateError(code, message, details);
     }
-    const waited = Date.now() - startedAt;
-    if (state.running && waited >= patienceMs) return state.running;
-    if (waited >= IN_REQUEST_MS)
+    if (state.running) return state.running;
+    if (Date.now() - startedAt >= IN_REQUEST_MS)
       throw new GateError("timeout", "The query has not yet listed its texts. Its work goes on: call again.");
     since = state.since;
     onProgress?.(state.progress);

@@ -21,7 +21,7 @@ export const verdicts = askgate.table(
   "verdicts",
   {
     principal: text().notNull(),
-    /** SHA-256 of the model, the question and the text. */
+    /** A hash of the caller's roles, the model and the question, and then one of the text. */
     digest: text().notNull(),
     verdict: json().notNull(),
     expiresAt: timestamp({ withTimezone: true }).notNull(),
@@ -34,6 +34,7 @@ export const textVectors = askgate.table(
   "text_vectors",
   {
     principal: text().notNull(),
+    /** Its name, and then the caller's roles. */
     model: text().notNull(),
     /** A hash of the text. */
     key: text().notNull(),

@@ -7,7 +7,7 @@ import type { Guard } from "./guard.ts";
 import { columnOf, type Reference } from "./resolve.ts";
 
 /** Types without equality, which GROUP BY refuses. */
-const UNGROUPABLE = /^(json|jsonpath|xml|point|line|lseg|box|path|polygon|circle)(\[\])*$/;
+export const UNGROUPABLE = /^(json|jsonpath|xml|point|line|lseg|box|path|polygon|circle)(\[\])*$/;
 
 /**
  * Grouping by a table's primary key lets a query use its other columns, but a projection has no key.

@@ -49,6 +49,13 @@ export function queryFailure(error: unknown, plan: Plan, source: Source): unknow
   });
 }
 
+/** For a query that Postgres takes as it was written, but not as it was rewritten. */
+export function cannotBeStaged(error: unknown): GateError {
+  const message =
+    "This query's ai_ calls cannot be staged where they stand. Compute them in a WITH query, and select from that.";
+  return new GateError("refused", message, { sqlstate: postgresError(error)?.code });
+}
+
 /** The error itself could quote the rule, or a row that it hides. */
 function ruleFailure(sqlstate: string | undefined): GateError {
   log("error", "row_rule_failed", { sqlstate });

@@ -1,6 +1,7 @@
 import type { Caller } from "../../access/caller.ts";
 import { GateError } from "../../core/errors.ts";
 import type { Result, Statement } from "../../db/database.ts";
+import { postgresError } from "../../db/failures.ts";
 import { runAs } from "../batch.ts";
 import { catalogCheck } from "../catalog/fingerprint.ts";
 import type { Catalog } from "../catalog/types.ts";
@@ -13,7 +14,7 @@ import type { Policy } from "../rules/policy.ts";
 import { textOf } from "../sql/source.ts";
 import { type SurveyedRead, surveyRead } from "../sql/survey.ts";
 import type { Viewpoint } from "../visible.ts";
-import { checkRules, queryFailure } from "./failures.ts";
+import { cannotBeStaged, checkRules, queryFailure } from "./failures.ts";
 import type { Resolved } from "./literals.ts";
 import { decodeRows, type FetchedRow, firstRows, type Row, selectRows, type Window } from "./rows.ts";
 
@@ -23,6 +24,8 @@ export interface ReadRequest extends Viewpoint {
   /** For a query that is read in pages: how many rows the earlier ones held, and where this one starts. */
   page?: { seen: number; from?: Position };
   staging?: Staging;
+  /** In place of the rows: what is to follow the WITH clause, given the query's name and the first free parameter. */
+  summary?(name: string, parameter: number): Statement;
 }
 
 /** For a query with `ai_` calls. `written` describes the result, and `read` gives its rows. Both pass the guard. */
@@ -39,14 +42,15 @@ interface Staging {
 export interface ReadResult {
   columns: string[];
   columnTypes: string[];
+  typeOids: number[];
   rows: Row[];
   /** The query has rows past these. */
   hasMore: boolean;
   resolved: Resolved;
   /** For a page: the position of its row of that index, or of the one after its last. Or why rows have none. */
   positionOf: ((index: number) => Position | undefined) | Unordered;
-  /** What `staging.after` gave. */
-  after?: Result;
+  /** What `staging.after` or `summary` gave. */
+  raw?: Result;
 }
 
 const MAX_ATTEMPTS = 3;
@@ -84,10 +88,10 @@ async function attempt(
   request: ReadRequest,
   read: SurveyedRead,
   policy: Policy,
-  // What a look-up meets goes to a model, so nothing rests on a join being harmless.
-  keepFences = request.staging !== undefined,
+  // A look-up logs the texts that it meets, and a summary puts conditions on the results.
+  keepFences = Boolean(request.staging ?? request.summary),
 ): Promise<ReadResult | "stale"> {
-  const { window, page, forModel, staging } = request;
+  const { page, forModel, staging, summary } = request;
   const plan = planRead(read, policy, caller, { forModel, keepFences, ownCalls: staging?.types });
   const keyed = page ? keyedQuery(read, plan.references, policy.catalog, !page.from) : "no_order";
   if (page?.from && (typeof keyed === "string" || keyCount(keyed) !== page.from.keys)) throw positionLost();
@@ -102,21 +106,31 @@ async function attempt(
   // Paging rests on the tables' keys.
   const check = catalogCheck(policy.catalog, page || !rowsPlan.relations ? undefined : plan.relations);
 
+  // Postgres describes the columns of this without planning the query.
+  const described = statementOf(plan, caller, `SELECT * FROM (TABLE ${plan.name} OFFSET 0) shape WHERE false`);
+
   let results: Result[];
   try {
     results = await run([
       ...(staging ? [staging.before] : []),
-      // Postgres describes the columns of this without planning the query.
-      statementOf(plan, caller, `SELECT * FROM (TABLE ${plan.name} OFFSET 0) shape WHERE false`),
+      described,
       typeof keyed === "string"
-        ? statementOf(rowsPlan, caller, selectRows(firstRows(rowsPlan.name, window.rows + 1), window), staging?.params)
+        ? rowsStatement(rowsPlan, caller, request)
         : pageStatement(rowsPlan, caller, keyed, request),
       ...(staging ? [staging.after] : []),
       // Last, when the query's locks keep its tables from changing.
       check,
     ]);
   } catch (error) {
-    const failure = queryFailure(error, plan, read.source);
+    // A position in the rewritten text says nothing of the caller's, so it matters whose fails.
+    const inRewritten =
+      staging &&
+      postgresError(error)?.position &&
+      (await run([described]).then(
+        () => true,
+        () => false,
+      ));
+    const failure = inRewritten ? cannotBeStaged(error) : queryFailure(error, plan, read.source);
     const mayQuoteRow = failure instanceof GateError && failure.code === "sql_error" && !failure.details.position;
     if (!mayQuoteRow) throw failure;
     // A second safeguard: such an error is shown only from a run with every fence.
@@ -130,16 +144,17 @@ async function attempt(
   if (!shape || !fetched || live?.rows[0]?.[0] !== check.expected) return "stale";
 
   const typeOids = shape.fields.map(({ dataTypeID }) => dataTypeID);
-  const records = fetched.rows as FetchedRow[];
+  const records = summary ? [] : (fetched.rows as FetchedRow[]);
   if (records.length === 0 && page?.from && isDigest(page.from.at)) throw positionLost();
   const rows = decodeRows(records, typeOids);
   return {
     columns: shape.fields.map(({ name }) => name),
     columnTypes: typeOids.map((oid) => typeName(oid, policy.catalog)),
+    typeOids,
     rows,
     resolved: { policy, survey: read.survey, references: plan.references },
-    hasMore: fetched.rows.length > rows.length,
-    after,
+    hasMore: records.length > rows.length,
+    raw: summary ? fetched : after,
     positionOf:
       typeof keyed === "string"
         ? keyed
@@ -160,6 +175,13 @@ function statementOf(
     sql: textOf(pieces) + tail,
     params: projections.some(({ usesPrincipal }) => usesPrincipal) ? [principal, ...params] : params,
   };
+}
+
+function rowsStatement(plan: Plan, caller: Caller, { window, staging, summary }: ReadRequest): Statement {
+  const { sql, params = staging?.params } = summary?.(plan.name, statementOf(plan, caller, "").params.length + 1) ?? {
+    sql: selectRows(firstRows(plan.name, window.rows + 1), window),
+  };
+  return statementOf(plan, caller, sql, params);
 }
 
 function pageStatement(plan: Plan, caller: Caller, keyed: KeyedQuery, { window, page }: ReadRequest): Statement {

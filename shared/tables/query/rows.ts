@@ -78,7 +78,7 @@ const BOOL = 16;
 /** int2, int4, float4 and float8, which a JSON number holds exactly. */
 const NUMBERS = new Set([21, 23, 700, 701]);
 
-function toValue(text: string | null, oid: number): Value {
+export function toValue(text: string | null, oid: number): Value {
   if (text === null) return null;
   if (oid === BOOL) return text === "t";
   return NUMBERS.has(oid) && Number.isFinite(Number(text)) ? Number(text) : text;

@@ -50,7 +50,7 @@ function warningsAbout(decision: Decision): string[] {
   return [
     exposes && `${name} draws on ${exposes}, which is more restricted. Naming it exposes what it shows.`,
     keptFromModel(decision) &&
-      `${name} draws on ${exposesToModel}, so semantic_query cannot read it. To allow that, name it and set to_model on its columns.`,
+      `${name} draws on ${exposesToModel}, so the semantic tools cannot read it. To allow that, name it and set to_model on its columns.`,
     unreadable && `The login cannot read ${name}, so nobody sees it. \`askgate grants\` prints the SQL that lets it.`,
   ].filter((warning) => typeof warning === "string");
 }

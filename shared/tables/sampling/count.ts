@@ -10,8 +10,10 @@ import { type Count, type Population, type Stage, Tally } from "./tally.ts";
  * sample too. So `sample` only says where to stop, and a count that is cut short is still unbiased.
  */
 
+/** It is the same with embeddings as without. */
+export const FIRST_STAGE = 100;
 /** After each stage, the scorer learns from it. */
-const STAGE_ENDS = [100, 200, 300, 400, 1000, 2000, 4000, Infinity];
+const STAGE_ENDS = [FIRST_STAGE, 200, 300, 400, 1000, 2000, 4000, Infinity];
 /** The share of a stage that ignores the scorer, and so bounds what it overlooks. */
 const BLIND_SHARE = 0.5;
 /** The rest goes by this power of the scorer's variance. A half would be best for a scorer that had no more to learn. */

@@ -1,4 +1,4 @@
-import type { Corpus } from "../semantic/corpus.ts";
+import type { Corpus } from "./corpus.ts";
 
 /** The index of the label that fits a text, NONE, or undefined if the model did not decide. A criterion is label 0. */
 export type Outcome = number | undefined;

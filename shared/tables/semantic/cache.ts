@@ -1,12 +1,12 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { PgTable } from "drizzle-orm/pg-core";
-import { sha256 } from "../../core/crypto.ts";
+import type { Caller } from "../../access/caller.ts";
 import { log } from "../../core/log.ts";
 import { query, type Store, textArray, transact } from "../../db/database.ts";
 import { postgresError } from "../../db/failures.ts";
 import { verdicts } from "../../db/schema/tables.ts";
 import { inBatches } from "../../models/batches.ts";
-import type { Question } from "../../models/tasks.ts";
+import { keyOf } from "../staging/texts.ts";
 
 const MAX_SWEPT = 1_000;
 const READ_AT_ONCE = 10_000;
@@ -22,54 +22,60 @@ export function inChunks<Item>(items: Item[], size: number): Item[][] {
   return inBatches(items, { rows: size, tokens: Infinity }, () => 0);
 }
 
-/** A digest is the hash of a JSON list: the model, the task, the question and the text. This is all before the text. */
-export function digestPrefix(model: string, task: string, question: unknown): string {
-  return `${JSON.stringify([model, task, question]).slice(0, -1)},`;
+/** What a verdict answers: the model, and the question. */
+export function topicOf(model: string, question: object): string {
+  return JSON.stringify([model, question]);
 }
 
-export function digestPrefixOf(model: string, question: Question): string {
-  if (question.task === "classify") return digestPrefix(model, question.task, question.labels);
-  if (question.task !== "extract") return digestPrefix(model, question.task, question.criterion);
-  return digestPrefix(model, question.type ?? question.task, question.question);
+/**
+ * Tells apart the callers of one principal who may see different things. A caller can write any text into a query, so a
+ * hit in a shared cache would confirm a guess at a row that only the other can read.
+ */
+export function scopeOf({ roles, admin }: Caller): string {
+  return JSON.stringify([admin, [...new Set(roles)].sort()]);
 }
 
-export function digestOf(prefix: string, text: string): Promise<string> {
-  return sha256(`${prefix}${JSON.stringify(text)}]`);
-}
-
-/** One principal's verdicts, by digest. A digest is made from the text, so the cache can only repeat what was shown. */
+/** One caller's verdicts, by topic and by the text's key. */
 export interface VerdictCache {
-  read<Stored>(digests: string[]): Promise<Map<string, Stored>>;
-  write(fresh: [digest: string, verdict: object][]): Promise<void>;
+  read<Stored>(topic: string, keys: string[]): Promise<Map<string, Stored>>;
+  write(fresh: [topic: string, key: string, verdict: object][]): Promise<void>;
 }
 
 /** Anonymous callers cannot be told apart, so a hit would tell one what another has asked. */
 const NO_CACHE: VerdictCache = { read: async () => new Map(), write: async () => {} };
 
-export function verdictCache(store: Store, principal: string | null): VerdictCache {
+export function verdictCache(store: Store, caller: Caller): VerdictCache {
+  const { principal } = caller;
   if (principal === null) return NO_CACHE;
+  const prefixes = new Map<string, string>();
+  async function prefixOf(topic: string): Promise<string> {
+    const prefix = prefixes.get(topic) ?? (await keyOf(scopeOf(caller) + topic));
+    prefixes.set(topic, prefix);
+    return prefix;
+  }
   return {
-    async read<Stored>(digests: string[]) {
+    async read<Stored>(topic: string, keys: string[]) {
+      const prefix = await prefixOf(topic);
       const found = new Map<string, Stored>();
-      for (const some of inChunks(digests, READ_AT_ONCE)) {
+      for (const some of inChunks(keys, READ_AT_ONCE)) {
         const rows = await query<{ digest: string; verdict: Stored }>(
           store,
           sql`SELECT digest, verdict FROM ${verdicts}
-              WHERE principal = ${principal} AND digest = ANY (${textArray(some)}) AND expires_at > now()`,
+              WHERE principal = ${principal} AND digest = ANY (${textArray(some.map((key) => prefix + key))}) AND expires_at > now()`,
         );
-        for (const { digest, verdict } of rows) found.set(digest, verdict);
+        for (const { digest, verdict } of rows) found.set(digest.slice(prefix.length), verdict);
       }
       return found;
     },
     async write(given) {
-      const fresh = new Map(given);
+      const fresh = new Map<string, string>();
+      for (const [topic, key, verdict] of given) fresh.set((await prefixOf(topic)) + key, JSON.stringify(verdict));
       if (fresh.size === 0) return;
-      const values = [...fresh.values()].map((verdict) => JSON.stringify(verdict));
       await transact(store, [
         // In order of digest, so that two calls at once cannot deadlock.
         sql`INSERT INTO ${verdicts} (principal, digest, verdict, expires_at)
             SELECT ${principal}, digest, verdict::json, ${expiry}
-            FROM unnest(${textArray([...fresh.keys()])}, ${textArray(values)}) AS fresh (digest, verdict) ORDER BY digest
+            FROM unnest(${textArray([...fresh.keys()])}, ${textArray([...fresh.values()])}) AS fresh (digest, verdict) ORDER BY digest
             ON CONFLICT (principal, digest) DO UPDATE SET verdict = excluded.verdict, expires_at = excluded.expires_at`,
         sweep(verdicts),
         // The verdicts are paid for, so the caller gets them all the same.

@@ -1,26 +1,29 @@
 import { GateError } from "../../core/errors.ts";
-import { inBatches } from "../../models/batches.ts";
 import type { ReadResult } from "../query/read.ts";
-import type { Value } from "../query/rows.ts";
 import type { Lookup, Miss } from "../staging/lookup.ts";
 import type { Operator } from "../staging/operators.ts";
 import type { Run, StagedQuery } from "../staging/staged-query.ts";
-import type { TextEntry } from "../staging/texts.ts";
-import type { Answerer, Recalled, SemanticJob, TextPages, WithText } from "./answers/answerer.ts";
+import { PAGE_BYTES, type TextEntry } from "../staging/texts.ts";
+import {
+  type Answerer,
+  pagesOf,
+  type Recalled,
+  type SemanticJob,
+  type TextPages,
+  type Values,
+} from "./answers/answerer.ts";
 import { askChat, requestTokens } from "./answers/by-chat.ts";
 
 export const MAX_TEXTS = 50_000;
 /** Of all operators together. More would not fit in a Worker's memory. */
 export const MAX_ANSWERS = 100_000;
-const PAGE_BYTES = 4_000_000;
 const MAX_VALUE_CHARACTERS = 8_000_000;
 
 /** What is known of one operator. */
 export interface Column {
   operator: Operator;
   answerer: Answerer;
-  /** By key. Undefined stands for undecided. */
-  values: Map<string, Value | undefined>;
+  values: Values;
   /** How many texts were longer than the model reads. */
   cut: number;
 }
@@ -39,6 +42,8 @@ export interface Estimate {
 /** One query's look-up tables, and the steps that fill them. */
 export class Evaluation {
   readonly columns: Column[];
+  /** As in the last listing, so that its texts are found again. */
+  #widens?: number[];
 
   constructor(
     private readonly job: SemanticJob,
@@ -61,9 +66,11 @@ export class Evaluation {
     return this.columns.reduce((sum, { values }) => sum + values.size, 0);
   }
 
-  run(entries: number = MAX_ANSWERS + 1): Promise<Run> {
+  /** With `widened`, the run only lists texts: all that those operators could meet. */
+  run(widened?: Column[]): Promise<Run> {
     this.job.ledger.readAt = Date.now();
-    return this.query.run(this.#lookups(), { entries, textBytes: PAGE_BYTES });
+    this.#widens = widened?.map(({ operator }) => operator.id);
+    return this.query.run(this.#lookups(), { entries: MAX_ANSWERS + 1, textBytes: PAGE_BYTES }, this.#widens);
   }
 
   /** Gives up on the texts that still miss. They stand as NULL, which is what the run has taken them for. */
@@ -95,7 +102,7 @@ export class Evaluation {
       const [listed = [], possible = []] = [misses, most].map((some) => some.filter(({ operator }) => operator === id));
       return possible.length > listed.length ? possible : listed;
     });
-    const all = [...open, ...(await this.#look(later))];
+    const all = [...open, ...(await this.#look(later, true))];
     return { ...this.costOf(all), answers: all.reduce((sum, { unseen }) => sum + unseen.length, 0) };
   }
 
@@ -114,32 +121,31 @@ export class Evaluation {
 
   /** Has the models answer. What they have answered is kept if this throws. */
   async answer(opens: Pick<Open, "column" | "entries">[]): Promise<void> {
-    const works = opens.flatMap(({ column, entries }) => {
-      const { question } = column.answerer;
-      return question
-        ? { column, operator: column.operator.id, question, entries, values: new Map<string, Value | undefined>() }
-        : [];
+    const works = opens.map((open) => ({ ...open, operator: open.column.operator.id, values: new Map() as Values }));
+    const asked = works.flatMap((work) => {
+      const { question } = work.column.answerer;
+      return question ? { ...work, question } : [];
     });
     try {
-      if (this.job.chat) await askChat(this.job, this.job.chat, works, this.#pages);
+      if (this.job.chat) await askChat(this.job, this.job.chat, asked, this.#pages);
+      for (const { column, entries, values } of works) {
+        if (!column.answerer.question) await column.answerer.answer(entries, this.#pages, values);
+      }
     } finally {
       for (const { column, entries, values } of works) this.#set(column, entries, values);
     }
-    for (const { column, entries } of opens) {
-      if (!column.answerer.question) this.#set(column, entries, await column.answerer.answer(entries, this.#pages));
-    }
   }
 
-  async #look(misses: Miss[]): Promise<(Open & Recalled)[]> {
+  async #look(misses: Miss[], isGuess = false): Promise<(Open & Recalled)[]> {
     const found: (Open & Recalled)[] = [];
     for (const [operator, entries] of Map.groupBy(misses, (miss) => miss.operator)) {
       const column = this.columns[operator] as Column;
-      found.push({ column, entries, ...(await column.answerer.recall(entries)) });
+      found.push({ column, entries, ...(await column.answerer.recall(entries, { isGuess })) });
     }
     return found;
   }
 
-  #set(column: Column, entries: TextEntry[], values: Map<string, Value | undefined>): void {
+  #set(column: Column, entries: TextEntry[], values: Values): void {
     for (const { key, isCut } of entries) {
       if (!values.has(key)) continue;
       column.values.set(key, values.get(key));
@@ -156,25 +162,17 @@ export class Evaluation {
         `The answers add up to over ${MAX_VALUE_CHARACTERS} characters. Ask for shorter ones, or about fewer rows.`,
       );
     }
-    return this.columns.map(({ operator, answerer, values }) => ({
+    return this.columns.map(({ operator, values }) => ({
       values,
-      digestPrefix: answerer.digestPrefix,
       only: only?.filter((miss) => miss.operator === operator.id).map(({ key }) => key),
     }));
   }
 
   /** A text that did not come with its listing is read by running the query again, and so through both walls. */
-  readonly #pages: TextPages = (entries) => this.#textsOf(entries);
-
-  async *#textsOf<Entry extends TextEntry>(entries: Entry[]): AsyncIterable<WithText<Entry>[]> {
-    const inHand = entries.filter((entry): entry is WithText<Entry> => entry.text !== undefined);
-    if (inHand.length > 0) yield inHand;
-    const others = entries.filter(({ text }) => text === undefined);
-    for (const some of inBatches(others, { rows: MAX_TEXTS, tokens: PAGE_BYTES }, ({ bytes }) => bytes)) {
+  readonly #pages: TextPages = (entries) =>
+    pagesOf(entries, async (some) => {
+      await this.job.checkpoint();
       const lookups = this.#lookups(some as TextEntry[] as Miss[]);
-      const { misses } = await this.query.run(lookups, { entries: some.length, textBytes: 2 ** 30 });
-      const texts = new Map(misses.map(({ key, text }) => [key, text]));
-      yield some.flatMap((entry) => (texts.get(entry.key) ? { ...entry, text: texts.get(entry.key) as string } : []));
-    }
-  }
+      return (await this.query.run(lookups, { entries: some.length, textBytes: 2 ** 30 }, this.#widens)).misses;
+    });
 }

@@ -15,6 +15,12 @@ export class Paused extends GateError {
   }
 }
 
+/** Whether a job should answer with what it has, because it can neither go on now nor try again. */
+export function mayCutShort(error: unknown, { resumes }: { resumes: boolean }): error is GateError {
+  if (!(error instanceof GateError)) return false;
+  return error.code === "quota_exceeded" || (!resumes && (error.code === "timeout" || error.code === "unavailable"));
+}
+
 /** What one job has done. It outlasts a pause, but not a restart, and no answer depends on it. */
 export class Ledger {
   progress: Progress = { done: 0, total: 0 };
@@ -27,7 +33,7 @@ export class Ledger {
   /** The provider's last failure. */
   failure?: GateError;
   /** The result for a caller who cannot wait any longer. */
-  running?: () => object;
+  running?: () => Promise<object>;
   readonly #judged = new Map<number, number>();
   readonly #undecided = new Map<number, Set<string>>();
   readonly #sent = new Set<string>();
@@ -46,7 +52,7 @@ export class Ledger {
 
   noteJudged(operator: number): void {
     this.#judged.set(operator, this.judged(operator) + 1);
-    this.progress.done++;
+    this.progress.total = Math.max(this.progress.total, ++this.progress.done);
   }
 
   /** By key. These are not asked again in this job. */

@@ -7,8 +7,9 @@ import type { Question } from "../../models/tasks.ts";
 import type { TableSource } from "../policy-store.ts";
 import { cutNotes, fitRows, roomBeside } from "../query/fit.ts";
 import type { QueryResult } from "../query/run-query.ts";
+import { keyOf } from "../staging/texts.ts";
 import { type Accounted, accountFor, candidatesOf, type Outcome } from "./account.ts";
-import { digestOf, digestPrefixOf, verdictCache } from "./cache.ts";
+import { topicOf, verdictCache } from "./cache.ts";
 import { type Judgement, judgeTexts } from "./judge.ts";
 import { semanticNotes } from "./notes.ts";
 import { columnIndex, progress, progressAfter, readPage, START } from "./page.ts";
@@ -69,12 +70,11 @@ export async function semanticQuery(
   const candidates = candidatesOf(read.rows.slice(0, wanted), columnIndex(column, read.columns), start.seen);
 
   const texts = [...new Set(candidates.flatMap(({ text }) => text ?? []))];
-  const cache = verdictCache(source.store, caller.principal);
-  const prefix = digestPrefixOf(chat.model, question);
-  const digests = new Map(await Promise.all(texts.map(async (text) => [text, await digestOf(prefix, text)] as const)));
-  const stored = await cache.read<Verdict>([...digests.values()]);
+  const [cache, topic] = [verdictCache(source.store, caller), topicOf(chat.model, question)];
+  const keys = new Map(await Promise.all(texts.map(async (text) => [text, await keyOf(text)] as const)));
+  const stored = await cache.read<Verdict>(topic, [...keys.values()]);
   const cached = new Map(
-    [...digests].flatMap(([text, digest]) => (stored.has(digest) ? [[text, stored.get(digest) as Verdict]] : [])),
+    [...keys].flatMap(([text, key]) => (stored.has(key) ? [[text, stored.get(key) as Verdict]] : [])),
   );
   const judgement = await judgeTexts({
     chat,
@@ -85,7 +85,7 @@ export async function semanticQuery(
     deadline,
     isEnough: (soFar) => isFull(accountFor(candidates, { ...soFar, cached }, isFull, false)),
   });
-  defer(cache.write([...judgement.verdicts].map(([text, verdict]) => [digests.get(text) ?? "", verdict])));
+  defer(cache.write([...judgement.verdicts].map(([text, verdict]) => [topic, keys.get(text) ?? "", verdict])));
 
   // The cursor waits at rows that timed out, but only once, or it could never end.
   if (start.timedOut && judgement.verdicts.size === 0) {

@@ -3,7 +3,7 @@ import type { ReadResult } from "../query/read.ts";
 import { type QueryResult, resultOf, windowOf } from "../query/run-query.ts";
 import { StagedQuery } from "../staging/staged-query.ts";
 import { MAX_TEXT_LENGTH } from "../staging/texts.ts";
-import type { SemanticJob } from "./answers/answerer.ts";
+import type { Answerer, SemanticJob } from "./answers/answerer.ts";
 import { answererOf } from "./answers/choose.ts";
 import { type Column, type Estimate, Evaluation } from "./evaluation.ts";
 import type { Ledger, Progress } from "./ledger.ts";
@@ -41,11 +41,17 @@ const DRY_RUN =
 const MAY_STOP = "A LIMIT or max_rows may end the work well before that.";
 
 /** Throws `Paused` if the job resumes and is to stop. `ledger.running` then has the result so far. */
-export async function semanticSql(job: SemanticJob, { sql, maxRows, dryRun }: SqlRequest): Promise<SqlResult> {
+export async function semanticSql(
+  job: SemanticJob,
+  { sql, maxRows, accuracy, dryRun }: SqlRequest,
+): Promise<SqlResult> {
   const { source, caller, ledger } = job;
   const query = await StagedQuery.of(source, caller, sql, windowOf(maxRows));
-  const answerers = [];
-  for (const operator of query.operators) answerers.push(await answererOf(job, operator));
+  const answerers: Answerer[] = [];
+  for (const operator of query.operators) {
+    // Stopping at a LIMIT is as a rule cheaper than inferring, and is exact.
+    answerers.push(await answererOf(job, operator, query.stops.get(operator)?.by === "limit" ? 1 : accuracy));
+  }
   const evaluation = new Evaluation(job, query, answerers);
 
   function report(read: ReadResult, status: SqlResult["status"], notes: string[]): SqlResult {
@@ -68,7 +74,7 @@ export async function semanticSql(job: SemanticJob, { sql, maxRows, dryRun }: Sq
     dryRun,
     onListed(listed) {
       const heading = withoutRows(listed);
-      ledger.running = () => report(heading, "running", [RUNNING]);
+      ledger.running = async () => report(heading, "running", [RUNNING]);
     },
   });
   if (dryRun) return report(withoutRows(read), "complete", query.stops.size > 0 ? [DRY_RUN, MAY_STOP] : [DRY_RUN]);
@@ -83,6 +89,8 @@ export async function semanticSql(job: SemanticJob, { sql, maxRows, dryRun }: Sq
       `${undecided} of ${answered} answers stayed undecided and stand as NULL, so counts may be too low. ${note ?? ledger.problem ?? "Call again to retry them."}`,
     cut > 0 &&
       `${cut} of the texts were cut: a model reads at most the first ${MAX_TEXT_LENGTH} characters. Where those gave no match, label or answer, the text is undecided. Ask about the rest with substr().`,
+    answerers.some(({ inferred }) => inferred?.size) &&
+      `Some verdicts were inferred. With 95% probability, each such call's precision and recall are at least ${accuracy}, against what the model would have said.`,
     ...new Set(answerers.flatMap((answerer) => answerer.notes ?? [])),
   ];
   return report(

@@ -1,8 +1,11 @@
 import { type SQL, sql } from "drizzle-orm";
+import type { Caller } from "../../access/caller.ts";
 import { query, type Store, textArray, transact } from "../../db/database.ts";
 import { textVectors } from "../../db/schema/tables.ts";
-import { expiry, inChunks, sweep } from "./cache.ts";
+import { expiry, inChunks, scopeOf, sweep } from "./cache.ts";
 
+/** A short text costs few tokens and as much room as any, so quotas alone would not bound the store. */
+const MAX_KEPT = 60_000;
 const KEYS_AT_ONCE = 10_000;
 const VECTORS_AT_ONCE = 250;
 
@@ -10,14 +13,18 @@ const VECTORS_AT_ONCE = 250;
 export class TextVectors {
   /** Anonymous callers cannot be told apart, so each call has vectors of its own, until `release`. */
   readonly #owner: string;
-  #mustRelease = false;
+  readonly #isAnonymous: boolean;
+  readonly #model: string;
+  #hasAdded = false;
 
   constructor(
     private readonly store: Store,
-    private readonly principal: string | null,
-    private readonly model: string,
+    caller: Caller,
+    model: string,
   ) {
-    this.#owner = principal ?? `anon:${crypto.randomUUID()}`;
+    this.#owner = caller.principal ?? `anon:${crypto.randomUUID()}`;
+    this.#isAnonymous = caller.principal === null;
+    this.#model = `${model} ${scopeOf(caller)}`;
   }
 
   /** Those that have a vector which will outlast the work. */
@@ -33,11 +40,11 @@ export class TextVectors {
 
   async add(vectors: Map<string, number[]>): Promise<void> {
     if (vectors.size === 0) return;
-    this.#mustRelease = this.principal === null;
+    this.#hasAdded = true;
     const values = [...vectors.values()].map((vector) => JSON.stringify(vector));
     await transact(this.store, [
       sql`INSERT INTO ${textVectors} (principal, model, key, embedding, expires_at)
-          SELECT ${this.#owner}, ${this.model}, key, l2_normalize(embedding::vector), ${expiry}
+          SELECT ${this.#owner}, ${this.#model}, key, l2_normalize(embedding::vector), ${expiry}
           FROM unnest(${textArray([...vectors.keys()])}, ${textArray(values)}) AS fresh (key, embedding) ORDER BY key
           ON CONFLICT (principal, model, key) DO UPDATE SET embedding = excluded.embedding, expires_at = excluded.expires_at`,
       sweep(textVectors),
@@ -60,8 +67,15 @@ export class TextVectors {
     return this.#select(keys, KEYS_AT_ONCE, value, sql`true`);
   }
 
+  /** Drops the principal's oldest vectors beyond what it may keep. */
   async release(): Promise<void> {
-    if (this.#mustRelease) await query(this.store, sql`DELETE FROM ${textVectors} WHERE principal = ${this.#owner}`);
+    if (!this.#hasAdded) return;
+    await query(
+      this.store,
+      sql`DELETE FROM ${textVectors} WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM ${textVectors} WHERE principal = ${this.#owner}
+            ORDER BY expires_at DESC OFFSET ${this.#isAnonymous ? 0 : MAX_KEPT}))`,
+    );
   }
 
   async #select<Value>(
@@ -76,7 +90,7 @@ export class TextVectors {
       const rows = await query<{ key: string; value: unknown }>(
         this.store,
         sql`SELECT key, ${value} AS value FROM ${textVectors}
-            WHERE principal = ${this.#owner} AND model = ${this.model} AND key = ANY (${textArray(some)}) AND ${condition}`,
+            WHERE principal = ${this.#owner} AND model = ${this.#model} AND key = ANY (${textArray(some)}) AND ${condition}`,
       );
       for (const row of rows) found.set(row.key, parse(row.value));
     }

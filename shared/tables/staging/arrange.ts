@@ -1,9 +1,8 @@
 import type { JoinExpr, Node, SelectStmt } from "libpg-query";
-import { targetsOf } from "../paging/clauses.ts";
 import { nodeAs, nodesIn, partsOf, termsOf } from "../sql/tree.ts";
 import { allOf, column, fenced, names, onlyWhen, selectOf, subquery, TRUE, ZERO } from "./nodes.ts";
-import { aiFunctionOf, hasAiCall } from "./operators.ts";
-import { ownCalls } from "./shape.ts";
+import { hasAiCall } from "./operators.ts";
+import { resolved, selectsIn } from "./shape.ts";
 
 /*
  * Postgres tests a condition as early as it can, which for one that needs a model is too early. These rewrites keep a
@@ -13,32 +12,54 @@ import { ownCalls } from "./shape.ts";
 const LAST = "askgate last";
 
 export function arrange(top: SelectStmt): void {
-  const tree = { SelectStmt: top };
-  const selects = [...nodesIn(tree, "SelectStmt")].flatMap(withBranches);
-  const laterals = [...nodesIn(tree, "RangeSubselect")].filter(({ lateral }) => lateral);
-  const correlated = new Set(
-    [...nodesIn([[...nodesIn(tree, "SubLink")], laterals], "SelectStmt")].flatMap(withBranches),
-  );
+  const selects = selectsIn(top);
+  const laterals = [...nodesIn(top, "RangeSubselect")].filter(({ lateral }) => lateral);
+  const correlated = new Set([...nodesIn([[...nodesIn(top, "SubLink")], laterals], "SelectStmt")].flatMap(selectsIn));
 
   // Each run must draw the same sample.
-  for (const sample of nodesIn(tree, "RangeTableSample")) sample.repeatable ??= ZERO;
-  for (const { boolop, args = [] } of [...nodesIn(tree, "BoolExpr")]) {
-    if (boolop !== "NOT_EXPR") plainFirst(boolop, args);
+  for (const sample of nodesIn(top, "RangeTableSample")) sample.repeatable ??= ZERO;
+  for (const { boolop, args = [] } of [...nodesIn(top, "BoolExpr")]) {
+    if (boolop !== "NOT_EXPR" && hasAiCall(args)) plainFirst(boolop, args);
   }
-  for (const when of [...nodesIn(tree, "CaseExpr")].flatMap(({ arg, args }) => (arg ? [] : (args ?? [])))) {
-    const branch = nodeAs(when, "CaseWhen");
-    if (branch?.expr) branch.expr = asTest(branch.expr);
+  // Postgres must find an expression that is grouped by as it is.
+  if (!selects.some(groupsByCondition)) {
+    for (const when of [...nodesIn(top, "CaseExpr")].flatMap(({ arg, args }) => (arg ? [] : (args ?? [])))) {
+      const branch = nodeAs(when, "CaseWhen");
+      if (branch?.expr) branch.expr = asTest(branch.expr);
+    }
+    for (const call of [...nodesIn(top, "FuncCall")]) call.agg_filter &&= asTest(call.agg_filter);
+    for (const select of selects) select.havingClause &&= asTest(select.havingClause);
   }
-  for (const call of [...nodesIn(tree, "FuncCall")]) call.agg_filter &&= asTest(call.agg_filter);
   // Inner ones first, since an outer one may copy them.
-  for (const select of selects.reverse()) {
-    judgeLast(select, correlated.has(select));
-    clusterAllRows(select);
-  }
+  for (const select of selects.reverse()) if (!joinsByKey(select)) judgeLast(select, correlated.has(select));
 }
 
-function withBranches(select: SelectStmt): SelectStmt[] {
-  return [select, ...[select.larg, select.rarg].flatMap((branch) => (branch ? withBranches(branch) : []))];
+function groupsByCondition(select: SelectStmt): boolean {
+  return [...nodesIn(resolved(select.groupClause, select), "BoolExpr")].some(hasAiCall);
+}
+
+/**
+ * Lets two tables be joined on a call's value by a hash, where else each pair of rows would be tried. Postgres hashes
+ * on no volatile expression, but does not look into a subquery. The plain conditions are each tested in a table's scan.
+ */
+function joinsByKey({ fromClause = [], whereClause }: SelectStmt): boolean {
+  const join = fromClause.length === 1 ? nodeAs(fromClause[0], "JoinExpr") : undefined;
+  const sides = join ? [join.larg, join.rarg] : fromClause;
+  if (sides.length !== 2 || sides.some((side) => nodeAs(side, "JoinExpr")) || join?.usingClause || join?.isNatural)
+    return false;
+  const terms = [...termsOf(join?.quals), ...termsOf(whereClause)];
+  const [judged, another] = terms.filter(hasAiCall);
+  const equality = nodeAs(judged, "A_Expr");
+  const columnsIn = (tree: unknown): number => [...nodesIn(tree, "ColumnRef")].length;
+  if (another || equality?.kind !== "AEXPR_OP" || partsOf(equality.name).join(".") !== "=") return false;
+  const isSimple =
+    [...nodesIn(terms, "SubLink")].length === 0 && terms.every((term) => term === judged || columnsIn(term) <= 1);
+  if (!isSimple || columnsIn(equality.lexpr) === 0 || columnsIn(equality.rexpr) === 0) return false;
+  for (const side of ["lexpr", "rexpr"] as const) {
+    const subselect = { SelectStmt: selectOf({ targetList: [{ ResTarget: { val: equality[side] } }] }) };
+    if (hasAiCall(subselect)) equality[side] = { SubLink: { subLinkType: "EXPR_SUBLINK", subselect } };
+  }
+  return true;
 }
 
 function plainFirst(boolop: unknown, args: Node[]): void {
@@ -66,15 +87,12 @@ function inTurn(terms: Node[]): Node {
  * depend on an outer join with one empty row, which the planner cannot do before the whole of its left side.
  */
 function judgeLast(select: SelectStmt, isCorrelated: boolean): void {
-  const { fromClause = [], whereClause, havingClause, groupClause, targetList } = select;
+  const { fromClause = [], whereClause } = select;
   const fromJoins = fromClause.flatMap((item) =>
     takeJudged(item, { canLift: !isCorrelated, seesAll: fromClause.length === 1 }),
   );
   const terms = termsOf(whereClause);
   const judged = [...fromJoins, ...terms.filter(hasAiCall)];
-  // An expression that is grouped by has to stay as it is.
-  const mayBeGrouped = [...nodesIn([groupClause, targetList], "BoolExpr")].some(hasAiCall);
-  if (havingClause && !mayBeGrouped) select.havingClause = asTest(havingClause);
   if (judged.length === 0) return;
   if (fromClause.length === 0 && whereClause) {
     select.whereClause = asTest(whereClause);
@@ -128,40 +146,4 @@ function drawsAtRandom(tree: Node): boolean {
   return [...nodesIn(tree, "FuncCall")].some(({ funcname }) =>
     /random|shuffle|sample|uuidv/.test(partsOf(funcname).join(".")),
   );
-}
-
-/** Themes are found among all the rows of their SELECT, even if a LIMIT or an outer condition wants few of them. */
-function clusterAllRows(select: SelectStmt): void {
-  const clusters = (tree: unknown): boolean => ownCalls(tree).some((call) => aiFunctionOf(call) === "ai_cluster");
-  const { op, targetList, whereClause, groupClause, havingClause, sortClause = [], distinctClause } = select;
-  if (op !== "SETOP_NONE" || !clusters([targetList, whereClause, groupClause, havingClause, sortClause])) return;
-  Object.assign(select, fenced(select));
-  if (distinctClause) return;
-  // A count over all rows is the same for each, so it changes no order.
-  const counts = targetsOf(select)
-    .filter((target) => clusters(target) && !ownCalls(target).some(({ over }) => over))
-    .map(({ val }): Node => {
-      const args = [structuredClone(val) as Node];
-      const count = {
-        funcname: names("count"),
-        args,
-        over: { frameOptions: DEFAULT_FRAME },
-        funcformat: "COERCE_EXPLICIT_CALL" as const,
-      };
-      return {
-        SortBy: { node: { FuncCall: count }, sortby_dir: "SORTBY_DEFAULT", sortby_nulls: "SORTBY_NULLS_DEFAULT" },
-      };
-    });
-  if (counts.length > 0) select.sortClause = [...sortClause, ...counts];
-}
-
-/** How the parser writes `OVER ()`. */
-const DEFAULT_FRAME = 1058;
-
-/** Makes a division by zero give NULL. Only for a run that lists texts, whose counts are not yet the true ones. */
-export function forgiveDivision(top: SelectStmt): void {
-  for (const division of [...nodesIn(top, "A_Expr")]) {
-    if (division.kind !== "AEXPR_OP" || !/^[/%]$/.test(partsOf(division.name).join("."))) continue;
-    division.rexpr = { A_Expr: { kind: "AEXPR_NULLIF", name: names("="), lexpr: division.rexpr, rexpr: ZERO } };
-  }
 }

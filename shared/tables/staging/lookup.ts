@@ -1,13 +1,12 @@
 import type { FuncCall } from "libpg-query";
 import type { Result, Statement } from "../../db/database.ts";
 import type { OwnCalls } from "../guard/guard.ts";
-import { quoteLiteral } from "../names.ts";
 import { clauseEnd, outputName } from "../paging/clauses.ts";
 import type { Value } from "../query/rows.ts";
 import type { AiFunction } from "../sql/allowlist.ts";
 import type { SurveyedRead } from "../sql/survey.ts";
 import type { Calls, Operator } from "./operators.ts";
-import { digestSql, keySql, MAX_TEXT_LENGTH, type TextEntry } from "./texts.ts";
+import { entryOf, isTextSql, keySql, type ListedText, listedSql, readSql, type TextEntry } from "./texts.ts";
 
 /*
  * The data database has none of our functions, so each call becomes a look-up in a parameter, by the hash of its text.
@@ -20,8 +19,6 @@ import { digestSql, keySql, MAX_TEXT_LENGTH, type TextEntry } from "./texts.ts";
 export interface Lookup {
   /** By key. An undecided text has undefined, and gives NULL. */
   values: Map<string, Value | undefined>;
-  /** The start of its verdicts' digests. */
-  digestPrefix: string;
   /** Which of its misses to log, where not all. */
   only?: string[];
   /** Given for a miss, in place of NULL. A `*` stands for the text's key. */
@@ -39,7 +36,6 @@ export interface LogLimits {
 }
 
 const PIECE_BYTES = 65_536;
-const NOT_BLANK = String.raw`[^\s\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]`;
 
 const TYPES: Record<AiFunction, string> = {
   ai_filter: "boolean",
@@ -59,16 +55,16 @@ const getPiece = (name: string): string => `coalesce(pg_catalog.current_setting(
 const append = (name: string, text: string): string =>
   `pg_catalog.set_config(${name}, ${getPiece(name)} || ${text}, true)`;
 
-/** What stands before and after a call's first argument, which is evaluated once and stays where it is. */
-function lookupAround({ id, asked }: Operator, parameter: number): [string, string] {
+/** Stands for a call's first argument, which is evaluated once and stays where it is. */
+const ARGUMENT = "<argument>";
+
+function lookupSql({ id, asked }: Operator, parameter: number): string {
   const table = `$${parameter}::jsonb`;
   const [text, key] = [get("text"), get("key")];
   const mark = `' ${id}:' || ${key}`;
   const seen = piece("seen", `(pg_catalog.hashtext(${mark}) & 255)::text`);
-  const read = `pg_catalog.left(${text}, ${MAX_TEXT_LENGTH})`;
-  const entry = `pg_catalog.json_build_array(${id}, ${key}, ${digestSql(`${table} ->> 'digestPrefix'`, read)},
-    pg_catalog.octet_length(${read}), pg_catalog.length(${text}) > ${MAX_TEXT_LENGTH},
-    CASE WHEN ${get("bytes")}::int < ${get("text_bytes")}::int THEN ${read} END)::text || ','`;
+  const listed = listedSql(key, text, `${get("bytes")}::int < ${get("text_bytes")}::int`);
+  const entry = `pg_catalog.json_build_array(${id}, ${listed})::text || ','`;
   const steps = [
     append(seen, mark),
     set("entry", entry),
@@ -77,22 +73,21 @@ function lookupAround({ id, asked }: Operator, parameter: number): [string, stri
     set("room", `(${get("room")}::int - 1)::text`),
   ];
   const standIn = `pg_catalog.replace(${table} ->> 'standIn', '*', ${key})`;
-  return [
-    `CAST(CASE WHEN ${get("room")} = '0' THEN NULL WHEN pg_catalog.set_config('askgate.ai_text', coalesce(pg_catalog.btrim(CAST((`,
-    `) AS text) COLLATE pg_catalog."C", E' \\t\\n\\013\\f\\r'), ''), true) !~ '${NOT_BLANK}' THEN NULL
+  const isText = isTextSql(set("text", `coalesce(${readSql(ARGUMENT)}, '')`));
+  return `CAST(CASE WHEN ${get("room")} = '0' THEN NULL
+     WHEN NOT ${isText} THEN NULL
      WHEN ${table} ? ${set("key", keySql(text))} THEN ${table} ->> ${key}
      WHEN ${table} ? 'only' AND NOT ${table} ? ('?' || ${key}) THEN NULL
      WHEN pg_catalog.strpos(${getPiece(seen)}, ${mark}) > 0 THEN ${standIn}
      ${steps.map((step) => `WHEN ${step} IS NULL THEN NULL`).join("\n")}
-     ELSE ${standIn} END AS ${TYPES[asked.name]})`,
-  ];
+     ELSE ${standIn} END AS ${TYPES[asked.name]})`;
 }
 
 /** One parameter for each operator. No key is as short as the names beside them. */
-export function parameterOf({ values, digestPrefix, only, standIn }: Lookup): string {
+export function parameterOf({ values, only, standIn }: Lookup): string {
   const known = Array.from(values, ([key, value]) => [key, value ?? null]);
   const wanted = only?.map((key) => [`?${key}`, true]) ?? [];
-  const options = { digestPrefix, only: only && true, standIn };
+  const options = { only: only && true, standIn };
   return JSON.stringify({ ...Object.fromEntries([...known, ...wanted]), ...options });
 }
 
@@ -110,42 +105,37 @@ export const READ_LOG: Statement = {
   sql: `SELECT ${getPiece(piece("log", "n::text"))} FROM generate_series(0, ${get("bytes")}::int / ${PIECE_BYTES}) n ORDER BY n`,
 };
 
-type Entry = [operator: number, key: string, digest: string, bytes: number, isCut: boolean, text: string | null];
-
 /** In the order in which Postgres met them. */
 export function missesIn({ rows }: Result): Miss[] {
-  return rows
-    .flatMap(([entries]): Entry[] => JSON.parse(`[${String(entries).slice(0, -1)}]`))
-    .map(([operator, key, digest, bytes, isCut, text]) => ({
-      operator,
-      key,
-      digest,
-      bytes,
-      isCut,
-      text: text ?? undefined,
-    }));
+  return rows.flatMap(([piece]) => {
+    const entries: [operator: number, ...ListedText][] = JSON.parse(`[${String(piece).slice(0, -1)}]`);
+    return entries.map(([operator, ...listed]) => ({ operator, ...entryOf(listed) }));
+  });
 }
 
 export function asLookups(read: SurveyedRead, calls: Calls): OwnCalls {
-  return replacing(read, calls, (operator, firstParameter) => lookupAround(operator, firstParameter + operator.id));
+  return replacing(read, calls, (operator, firstParameter) => lookupSql(operator, firstParameter + operator.id));
 }
 
 /** For the statement that only describes the result. */
 export function asTypes(read: SurveyedRead, calls: Calls): OwnCalls {
-  return replacing(read, calls, ({ id, asked }) => [
-    "CAST(CASE WHEN CAST((",
-    `) AS text) IS NULL THEN ${quoteLiteral(String(id))}::text END AS ${TYPES[asked.name]})`,
-  ]);
+  return replacing(
+    read,
+    calls,
+    ({ id, asked }) =>
+      `CAST(CASE WHEN CAST((${ARGUMENT}) AS text) IS NULL THEN '${id}'::text END AS ${TYPES[asked.name]})`,
+  );
 }
 
 function replacing(
   { source, survey }: SurveyedRead,
   calls: Calls,
-  around: (operator: Operator, firstParameter: number) => [string, string],
+  sqlFor: (operator: Operator, firstParameter: number) => string,
 ): OwnCalls {
   function argumentsOf({ location }: FuncCall): { name: number; first: number; comma: number; end: number } {
     const name = source.indexAt(location);
-    const first = source.afterName(name, 1) + 1;
+    const bracket = source.afterName(name, 1);
+    const first = bracket + (source.textAt(bracket + 1) === "all" ? 2 : 1);
     return { name, first, comma: clauseEnd(source, first), end: source.afterBrackets(name) };
   }
   return {
@@ -153,7 +143,7 @@ function replacing(
     replace(edits, firstParameter) {
       for (const [call, operator] of calls) {
         const { name, first, comma, end } = argumentsOf(call);
-        const [before, after] = around(operator, firstParameter);
+        const [before = "", after = ""] = sqlFor(operator, firstParameter).split(ARGUMENT);
         edits.replace(name, first, before);
         edits.replace(comma, end, after);
       }

@@ -4,8 +4,10 @@ import { LIMITS } from "../../core/limits.ts";
 import { shortened } from "../../core/size.ts";
 import { AI_FUNCTIONS, type AiFunction } from "../sql/allowlist.ts";
 import type { Source } from "../sql/source.ts";
-import type { SurveyedRead } from "../sql/survey.ts";
+import type { Found, Level, SurveyedRead } from "../sql/survey.ts";
 import { canonical, nodeAs, nodesIn, partsOf } from "../sql/tree.ts";
+import { names } from "./nodes.ts";
+import { returnsSets } from "./shape.ts";
 
 /** What a call asks of each text. */
 export type Asked =
@@ -25,13 +27,13 @@ export interface Operator {
 
 export type Calls = Map<FuncCall, Operator>;
 
-export const MAX_OPERATORS = 12;
+const MAX_OPERATORS = 12;
 export const MAX_LABELS = 50;
-export const MAX_THEMES = 200;
+const MAX_THEMES = 200;
 const MAX_LABEL_LENGTH = 200;
 
 /** Each run of the query would give a text that is made of these anew. */
-const NEVER_THE_SAME = /^(gen_random_uuid|uuidv\d|now|timeofday|(clock|statement|transaction)_timestamp)$/;
+const NEVER_THE_SAME = /^(now|timeofday|(clock|statement|transaction)_timestamp)$/;
 
 export function aiFunctionOf(call: FuncCall | undefined): AiFunction | undefined {
   const name = partsOf(call?.funcname).join(".");
@@ -51,9 +53,14 @@ export function callsIn({ source, survey }: SurveyedRead): Calls {
       .all("RangeFunction")
       .flatMap(({ node }) => node.functions?.map((item) => nodeAs(nodeAs(item, "List")?.items?.[0], "FuncCall"))),
   );
-  for (const { node, level } of survey
-    .all("FuncCall")
-    .toSorted((a, b) => (a.node.location ?? 0) - (b.node.location ?? 0))) {
+  const found = survey.all("FuncCall").toSorted((a, b) => (a.node.location ?? 0) - (b.node.location ?? 0));
+  const random = found.find(({ node }) => /^(gen_random_uuid|uuidv\d)$/.test(partsOf(node.funcname).at(-1) ?? ""));
+  if (random && found.some(({ node }) => aiFunctionOf(node))) {
+    const message =
+      "A query with ai_ calls is run several times, and a random id would differ each time. To draw a sample, use random().";
+    throw source.fail("refused", message, random.node.location);
+  }
+  for (const { node, level } of found) {
     const name = aiFunctionOf(node);
     if (!name) continue;
     if (inFrom.has(node)) {
@@ -61,11 +68,7 @@ export function callsIn({ source, survey }: SurveyedRead): Calls {
       throw source.fail("refused", message, node.location);
     }
     const asked = askedBy(name, node, source);
-    // GROUP BY must see `t.body` and `body` as one expression.
-    const text = canonical(node.args?.[0], (key, value) =>
-      key === "fields" ? partsOf(value as Node[]).at(-1) : value,
-    );
-    const identity = JSON.stringify([survey.levels.indexOf(level), asked, text]);
+    const identity = JSON.stringify([survey.levels.indexOf(level), asked, textIdentity(node, level, found)]);
     const end = source.tokens[source.afterBrackets(source.indexAt(node.location)) - 1]?.end;
     const call = shortened(source.slice(node.location ?? 0, end), 300);
     const operator = operators.get(identity) ?? { id: operators.size, asked, call };
@@ -79,6 +82,16 @@ export function callsIn({ source, survey }: SurveyedRead): Calls {
   return calls;
 }
 
+/** GROUP BY must see `t.body` and `body` as one expression, but `a.body` and `b.body` are two. */
+function textIdentity(call: FuncCall, level: Level, found: Found<FuncCall>[]): string {
+  const bare = ({ args }: FuncCall): string =>
+    canonical(args?.[0], (key, value) => (key === "fields" ? names(partsOf(value as Node[]).at(-1) ?? "") : value));
+  const own = bare(call);
+  const alike = found.filter((other) => other.level === level && aiFunctionOf(other.node) && bare(other.node) === own);
+  const spellings = new Set([own, ...alike.map(({ node }) => canonical(node.args?.[0]))]);
+  return spellings.size > 2 ? canonical(call.args?.[0]) : own;
+}
+
 function askedBy(name: AiFunction, call: FuncCall, source: Source): Asked {
   const refuse = (problem: string): GateError => source.fail("refused", `${name} ${problem}`, call.location);
   const { args = [], over, agg_filter, agg_order, agg_distinct, func_variadic } = call;
@@ -89,14 +102,14 @@ function askedBy(name: AiFunction, call: FuncCall, source: Source): Asked {
   if (over || agg_filter || agg_order || agg_distinct) {
     throw refuse("is no aggregate or window function. Put it inside one, or one inside it.");
   }
+  if (returnsSets(text))
+    throw refuse("takes one text a row. Move the set into FROM, as in FROM t, unnest(t.tags) AS tag.");
   const readsClock = [...nodesIn(text, "SQLValueFunction")].some(({ op }) => op?.includes("TIME"));
   if (
     readsClock ||
     [...nodesIn(text, "FuncCall")].some((one) => NEVER_THE_SAME.test(partsOf(one.funcname).at(-1) ?? ""))
   ) {
-    throw refuse(
-      "needs a text that stays the same while the query runs. Leave out the clock and random ids, or use current_date.",
-    );
+    throw refuse("needs a text that stays the same while the query runs. Leave out the clock, or use current_date.");
   }
 
   const wording = stringIn(constant)?.trim();

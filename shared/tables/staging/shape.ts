@@ -13,6 +13,20 @@ export function ownCalls(tree: unknown): FuncCall[] {
   return [...nodesIn(tree, "FuncCall")].filter((call) => !inSubqueries.has(call));
 }
 
+/** This one and all within it. */
+export function selectsIn(select: SelectStmt): SelectStmt[] {
+  const withBranches = (one: SelectStmt | undefined): SelectStmt[] =>
+    one ? [one, ...withBranches(one.larg), ...withBranches(one.rarg)] : [];
+  return [select, ...nodesIn(select, "SelectStmt")].flatMap(withBranches);
+}
+
+export function returnsSets(tree: unknown): boolean {
+  return ownCalls(tree).some(({ funcname }) => SET_RETURNING.test(partsOf(funcname).at(-1) ?? ""));
+}
+
+const SET_RETURNING =
+  /^(unnest|generate_\w+|\w+_to_table|regexp_matches|jsonb?_(array_elements|each)(_text)?|jsonb?_object_keys|jsonb_path_query(_tz)?|\w+_recordset)$/;
+
 export function isAggregate(call: FuncCall): boolean {
   const { over, agg_filter, agg_order, agg_star, funcname } = call;
   return !over && (Boolean(agg_filter ?? agg_order ?? agg_star) || isBuiltInAggregate(partsOf(funcname).at(-1) ?? ""));
@@ -21,7 +35,8 @@ export function isAggregate(call: FuncCall): boolean {
 /** Each row of its input gives a row of its result, whatever the others hold. */
 export function passesRows(select: SelectStmt): boolean {
   const { op, groupClause, havingClause, distinctClause, targetList, sortClause } = select;
-  if (op !== "SETOP_NONE" || groupClause || havingClause || distinctClause) return false;
+  if (op !== "SETOP_NONE") return op === "SETOP_UNION" && select.all === true;
+  if (groupClause || havingClause || distinctClause) return false;
   return !ownCalls([targetList, sortClause]).some((call) => call.over || isAggregate(call));
 }
 

@@ -4,7 +4,7 @@ import { functionIsAllowed } from "../sql/allowlist.ts";
 import { nodesIn, partsOf, termsOf } from "../sql/tree.ts";
 import { allOf, column, fenced, onlyWhen, selectOf, subquery, TRUE } from "./nodes.ts";
 import { aiFunctionOf, hasAiCall } from "./operators.ts";
-import { ownCalls, passesRows, resolved } from "./shape.ts";
+import { ownCalls, passesRows, resolved, returnsSets } from "./shape.ts";
 
 const KEEP = "askgate keep";
 
@@ -20,7 +20,9 @@ export function sortsBeforeJudging(select: SelectStmt): boolean {
   const clusters = [...nodesIn([targetList, whereClause], "FuncCall")].some(
     (call) => aiFunctionOf(call) === "ai_cluster",
   );
-  return isKnown && !clusters && passesRows(select) && limitOption !== "LIMIT_OPTION_WITH_TIES";
+  return (
+    isKnown && !clusters && !returnsSets(targetList) && passesRows(select) && limitOption !== "LIMIT_OPTION_WITH_TIES"
+  );
 }
 
 /**

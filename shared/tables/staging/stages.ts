@@ -1,7 +1,7 @@
 import type { FuncCall, SelectStmt } from "libpg-query";
-import { levelsFrom, type SurveyedRead } from "../sql/survey.ts";
+import { type Found, levelsFrom, type SurveyedRead } from "../sql/survey.ts";
 import { nodeAs, nodesIn } from "../sql/tree.ts";
-import { type Calls, hasAiCall, type Operator } from "./operators.ts";
+import type { Calls, Operator } from "./operators.ts";
 import { isAggregate, ownCalls, passesRows, resolved } from "./shape.ts";
 import { sortsBeforeJudging } from "./sort-first.ts";
 
@@ -55,34 +55,47 @@ export function stagesOf(select: SelectStmt, calls: Calls): Map<Operator, number
   return stages;
 }
 
-/** What can end an operator's work before its last text: a LIMIT, with its count if that is plain, or `max_rows`. */
-export type Stop = { by: "limit" | "max_rows"; rows?: number };
+/** What can end an operator's work before its last text. A large or computed LIMIT counts as no more than `max_rows`. */
+export type Stop = { by: "limit"; rows: number } | { by: "max_rows" };
+
+const MAX_LIMIT = 1_000;
+
+/** The calls whose values may decide which rows there are. Any other is computed only for the rows that are returned. */
+function choosingCalls(
+  { select: top, survey }: SurveyedRead,
+  calls: Calls,
+): (Found<FuncCall> & { operator: Operator })[] {
+  const inResult = new Set(ownCalls(top.targetList));
+  for (const call of nodesIn(resolved(top.sortClause, top), "FuncCall")) inResult.delete(call);
+  return survey.all("FuncCall").flatMap((found) => {
+    const operator = calls.get(found.node);
+    return operator && !inResult.has(found.node) ? { ...found, operator } : [];
+  });
+}
+
+export function choosersOf(read: SurveyedRead, calls: Calls): Set<Operator> {
+  return new Set(choosingCalls(read, calls).map(({ operator }) => operator));
+}
 
 /** For the operators that choose rows, and need go no further once there are enough. */
-export function stopsOf({ select: top, survey }: SurveyedRead, calls: Calls): Map<Operator, Stop> {
+export function stopsOf(read: SurveyedRead, calls: Calls): Map<Operator, Stop> {
   const stops = new Map<Operator, Stop>();
-  const needed = new Set<Operator>();
-  for (const { node, level } of survey.all("FuncCall")) {
-    const operator = calls.get(node);
-    if (!operator || operator.asked.name === "ai_cluster") continue;
-    const { whereClause, fromClause, sortClause } = level.select;
-    const chooses = [...nodesIn([whereClause, fromClause], "FuncCall")].includes(node);
-    // A result is computed only for the rows that are returned, unless another SELECT may choose by it.
-    if (!chooses && level.select === top && !hasAiCall(resolved(sortClause, top))) continue;
-    let stop: Stop | undefined;
-    for (const { select } of levelsFrom(level)) {
-      const readsAll = !passesRows(select) || (select.sortClause && !(select === top && sortsBeforeJudging(top)));
-      if (readsAll) break;
-      const limit = select.limitCount && nodeAs(select.limitCount, "A_Const");
-      if (select.limitCount && !limit?.isnull && (chooses || select !== level.select)) {
-        stop = { by: "limit", rows: limit?.ival?.ival };
-        break;
-      }
-      if (select === top) stop = { by: "max_rows" };
-    }
+  for (const { operator, ...found } of choosingCalls(read, calls)) {
+    const stop = operator.asked.name !== "ai_cluster" && stopAbove(found, read.select);
     if (stop) stops.set(operator, stop);
-    else needed.add(operator);
   }
-  for (const operator of needed) if (stops.get(operator)?.by !== "limit") stops.delete(operator);
   return stops;
+}
+
+function stopAbove({ node, level }: Found<FuncCall>, top: SelectStmt): Stop | undefined {
+  const { whereClause, fromClause } = level.select;
+  const isCondition = [...nodesIn([whereClause, fromClause], "FuncCall")].includes(node);
+  for (const { select } of levelsFrom(level)) {
+    if (!passesRows(select) || (select.sortClause && !(select === top && sortsBeforeJudging(top)))) return undefined;
+    // A result is computed only as far as its own LIMIT anyway.
+    if (!select.limitCount || (!isCondition && select === level.select)) continue;
+    const rows = nodeAs(select.limitCount, "A_Const")?.ival?.ival ?? Infinity;
+    return rows <= MAX_LIMIT ? { by: "limit", rows } : { by: "max_rows" };
+  }
+  return { by: "max_rows" };
 }

@@ -1,3 +1,5 @@
+import { sha256 } from "../../core/crypto.ts";
+
 /* How the data database names a text, so that a verdict can be found without the text leaving it. */
 
 /** The most of one text that the model reads. */
@@ -5,23 +7,46 @@ export const MAX_TEXT_LENGTH = 12_000;
 
 /** One distinct text that a question is put to. */
 export interface TextEntry {
-  /** Of the whole text. */
+  /** A hash of what the model reads. */
   key: string;
-  /** Of the model, the question and what the model reads. Verdicts are stored under it. */
-  digest: string;
   bytes: number;
   isCut: boolean;
   /** What the model reads, if there was room to bring it along. */
   text?: string;
 }
 
-const sha256 = (text: string): string => `pg_catalog.sha256(pg_catalog.convert_to(${text}, 'UTF8'))`;
+/** How much text is read from the database at a time. */
+export const PAGE_BYTES = 4_000_000;
 
-export function keySql(text: string): string {
-  return `pg_catalog.left(pg_catalog.encode(${sha256(text)}, 'base64'), 22)`;
+/** Not for a blank one. */
+export function isTextSql(text: string): string {
+  return String.raw`${text} ~ '[^\s\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]'`;
 }
 
-/** The same as `digestOf`, since Postgres and JavaScript write a JSON string alike. */
-export function digestSql(prefix: string, text: string): string {
-  return `pg_catalog.encode(${sha256(`(${prefix}) || pg_catalog.to_json(${text})::text || ']'`)}, 'hex')`;
+const KEY_LENGTH = 32;
+
+/** What the model reads of a value. */
+export function readSql(value: string): string {
+  const text = `CAST((${value}) AS text) COLLATE pg_catalog."C"`;
+  return String.raw`pg_catalog.left(pg_catalog.btrim(${text}, E' \t\n\013\f\r'), ${MAX_TEXT_LENGTH})`;
+}
+
+export function keySql(text: string): string {
+  return `pg_catalog.left(pg_catalog.encode(pg_catalog.sha256(pg_catalog.convert_to(${text}, 'UTF8')), 'hex'), ${KEY_LENGTH})`;
+}
+
+/** The same as `keySql` gives. */
+export async function keyOf(text: string): Promise<string> {
+  return (await sha256(text)).slice(0, KEY_LENGTH);
+}
+
+/** Selects a `ListedText`. */
+export function listedSql(key: string, text: string, withText: string): string {
+  return `${key}, pg_catalog.octet_length(${text}), pg_catalog.length(${text}) = ${MAX_TEXT_LENGTH}, CASE WHEN ${withText} THEN ${text} END`;
+}
+
+export type ListedText = [key: string, bytes: number, isCut: boolean, text: string | null];
+
+export function entryOf([key, bytes, isCut, text]: ListedText): TextEntry {
+  return { key, bytes, isCut, text: text ?? undefined };
 }

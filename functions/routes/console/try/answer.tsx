@@ -58,10 +58,13 @@ export function Answer({
 
 function Result({ trial, answer }: { trial: Trial; answer: ToolResult }): JSX.Element {
   const { note, notes, next_cursor: cursor, ...result } = answer;
-  if (answer.status === "running") return <Running {...(answer.progress as Progress)} />;
+  const running = answer.status === "running" && <Running {...(answer.progress as Progress)} />;
+  // A count has its intervals so far, but a query has no rows yet.
+  if (running && trial.tool === "semantic_sql") return running;
   const picture = own(PICTURES, trial.tool);
   return (
     <>
+      {running}
       {[note, notes].flat().map(
         (text) =>
           typeof text === "string" && (

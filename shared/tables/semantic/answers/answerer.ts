@@ -1,11 +1,12 @@
 import type { Caller } from "../../../access/caller.ts";
 import { GateError } from "../../../core/errors.ts";
+import { inBatches } from "../../../models/batches.ts";
 import type { Chat } from "../../../models/chat.ts";
 import type { Embedder } from "../../../models/embedder.ts";
 import type { Question } from "../../../models/tasks.ts";
 import type { TableSource } from "../../policy-store.ts";
 import type { Value } from "../../query/rows.ts";
-import type { TextEntry } from "../../staging/texts.ts";
+import { PAGE_BYTES, type TextEntry } from "../../staging/texts.ts";
 import type { VerdictCache } from "../cache.ts";
 import type { Ledger } from "../ledger.ts";
 import type { TextVectors } from "../vectors.ts";
@@ -31,6 +32,8 @@ export interface SemanticJob {
   deadline: number;
   /** Whether a pause is followed by more work. */
   resumes: boolean;
+  /** Throws if the work is to stop. Its models call this by themselves. */
+  checkpoint(): Promise<void>;
   labeller(name: string): Promise<Labeller>;
   /** Throws `quota_exceeded`, with this hint, unless that many tokens are left. */
   requireTokens(tokens: number, hint: string): Promise<void>;
@@ -41,10 +44,32 @@ export type WithText<Entry> = Entry & { text: string };
 /** Brings the entries' texts, a few megabytes at a time. One whose row has gone is left out. */
 export type TextPages = <Entry extends TextEntry>(entries: Entry[]) => AsyncIterable<WithText<Entry>[]>;
 
+/** For work that needs no text. */
+export const NO_PAGES: TextPages = async function* () {};
+
+/** `read` brings the texts that did not come with their entries. */
+export async function* pagesOf<Entry extends TextEntry>(
+  entries: Entry[],
+  read: (some: Entry[]) => Promise<TextEntry[]>,
+): AsyncIterable<WithText<Entry>[]> {
+  const inHand = entries.filter((entry): entry is WithText<Entry> => entry.text !== undefined);
+  if (inHand.length > 0) yield inHand;
+  const others = entries.filter(({ text }) => text === undefined);
+  for (const some of inBatches(others, { rows: Infinity, tokens: PAGE_BYTES }, ({ bytes }) => bytes)) {
+    const texts = new Map((await read(some)).map(({ key, text }) => [key, text]));
+    yield some.flatMap((entry) => {
+      const text = texts.get(entry.key);
+      return text ? { ...entry, text } : [];
+    });
+  }
+}
+
+/** By key. Undefined stands for undecided. */
+export type Values = Map<string, Value | undefined>;
+
 /** What is known of some texts without a model, and what the rest would cost. */
 export interface Recalled {
-  /** By key. Undefined stands for undecided. */
-  known: Map<string, Value | undefined>;
+  known: Values;
   /** Those that a model has yet to see. */
   unseen: TextEntry[];
   /** Apart from a shared request's own tokens, if there is a `question`. */
@@ -53,14 +78,16 @@ export interface Recalled {
 
 /** Answers one operator. */
 export interface Answerer {
-  digestPrefix: string;
   /** Set if the chat model is asked of each text, in a request that others may share. */
   question?: Question;
-  /** Its answer for one text depends on which others there are. */
-  needsAll?: boolean;
-  recall(entries: TextEntry[]): Promise<Recalled>;
-  /** Gives the values by key, as `known` has them. A text that it leaves out has gone. */
-  answer(entries: TextEntry[], pages: TextPages): Promise<Map<string, Value | undefined>>;
+  /** It works on all its texts together, so a LIMIT cannot stop it early. */
+  takesAll?: boolean;
+  /** A further text can change the answers for the others. */
+  startsOver?: boolean;
+  /** With `isGuess`, the entries are only for an estimate. */
+  recall(entries: TextEntry[], options?: { isGuess?: boolean }): Promise<Recalled>;
+  /** Fills `values` as the answers come, so that they outlast a failure. A text that it leaves out has gone. */
+  answer(entries: TextEntry[], pages: TextPages, values: Values): Promise<void>;
   /** The keys whose values were inferred. */
   inferred?: Set<string>;
   notes?: string[];

@@ -3,10 +3,18 @@ import { estimateTokens } from "../../../models/provider.ts";
 import type { Question } from "../../../models/tasks.ts";
 import type { Value } from "../../query/rows.ts";
 import type { TextEntry } from "../../staging/texts.ts";
-import { digestPrefixOf } from "../cache.ts";
+import { topicOf } from "../cache.ts";
 import { BATCH_ROWS, type Judgement, judgeTexts, MAX_IN_FLIGHT } from "../judge.ts";
 import { readingOf, type Verdict } from "../verdict.ts";
-import { type Answerer, type Recalled, type SemanticJob, type TextPages, tokensOf } from "./answerer.ts";
+import {
+  type Answerer,
+  type Recalled,
+  type SemanticJob,
+  type TextPages,
+  tokensOf,
+  type Values,
+  type WithText,
+} from "./answerer.ts";
 
 /** After this many texts in a row without an answer, a failing provider is taken to be down. */
 const OUTAGE_TEXTS = BATCH_ROWS * MAX_IN_FLIGHT;
@@ -15,22 +23,24 @@ const OUTAGE_TEXTS = BATCH_ROWS * MAX_IN_FLIGHT;
 const TOKENS = { row: 14, instructions: 170, filter: 12, score: 5, classify: 12, extract: 18 };
 
 /** The texts that one operator has for the chat model. `values` is filled as the answers come. */
-export interface ChatWork {
+interface ChatWork {
   operator: number;
   question: Question;
   entries: TextEntry[];
-  values: Map<string, Value | undefined>;
+  values: Values;
 }
 
 export function chatAnswerer(job: SemanticJob, chat: Chat, operator: number, question: Question): Answerer {
   return {
-    digestPrefix: digestPrefixOf(chat.model, question),
     question,
     async recall(entries): Promise<Recalled> {
-      const stored = await job.cache.read<Verdict>(entries.map(({ digest }) => digest));
-      const known = new Map<string, Value | undefined>();
+      const stored = await job.cache.read<Verdict>(
+        topicOf(chat.model, question),
+        entries.map(({ key }) => key),
+      );
+      const known: Values = new Map();
       for (const entry of entries) {
-        const verdict = stored.get(entry.digest);
+        const verdict = stored.get(entry.key);
         if (verdict) known.set(entry.key, valueFrom(verdict, question, entry));
         else if (job.ledger.undecided(operator).has(entry.key)) known.set(entry.key, undefined);
       }
@@ -38,11 +48,7 @@ export function chatAnswerer(job: SemanticJob, chat: Chat, operator: number, que
       const each = TOKENS[question.task] + estimateTokens(JSON.stringify(question)) / BATCH_ROWS;
       return { known, unseen, tokens: Math.ceil(unseen.length * each) };
     },
-    async answer(entries, pages) {
-      const values = new Map<string, Value | undefined>();
-      await askChat(job, chat, [{ operator, question, entries, values }], pages);
-      return values;
-    },
+    answer: (entries, pages, values) => askChat(job, chat, [{ operator, question, entries, values }], pages),
   };
 }
 
@@ -60,85 +66,79 @@ function valueFrom({ match, answer, score }: Verdict, { task }: Question, { isCu
 
 /** Sends each text once, with every question that is open for it, and stores each call's verdicts as they come. */
 export async function askChat(job: SemanticJob, chat: Chat, works: ChatWork[], pages: TextPages): Promise<void> {
-  const byKey = Map.groupBy(
-    works.flatMap((work) => work.entries.map((entry) => ({ work, entry }))),
-    ({ entry }) => entry.key,
-  );
-  const distinct = [...byKey.values()].flatMap(
-    (asks) => (asks.find(({ entry }) => entry.text) ?? asks[0])?.entry ?? [],
-  );
-  for await (const page of pages(distinct)) {
-    const groups = Map.groupBy(page, ({ key }) =>
-      byKey
-        .get(key)
-        ?.map(({ work }) => work.operator)
-        .join(),
-    );
-    for (const group of groups.values()) {
-      const asksOf = (text: string): Ask[][] => (byText.get(text) ?? []).map(({ key }) => byKey.get(key) ?? []);
-      // Two long texts can be the same as far as the model reads.
-      const byText = Map.groupBy(group, ({ text }) => text);
-      const judgement = await judgeGroup(job, chat, [...byText.keys()], asksOf);
-      for (const text of judgement.sent) for (const entry of byText.get(text) ?? []) job.ledger.noteSent(entry);
-      if (judgement.stoppedBy) throw judgement.stoppedBy;
+  const distinct = new Map<string, TextEntry>();
+  // A bit for each of the works, since a list for each text would take too much memory.
+  const askers = new Map<string, number>();
+  for (const [index, { entries }] of works.entries()) {
+    for (const entry of entries) {
+      if (!distinct.get(entry.key)?.text) distinct.set(entry.key, entry);
+      askers.set(entry.key, (askers.get(entry.key) ?? 0) | (1 << index));
+    }
+  }
+  for await (const page of pages([...distinct.values()])) {
+    for (const [bits, entries] of Map.groupBy(page, ({ key }) => askers.get(key) ?? 0)) {
+      await judgeEntries(
+        job,
+        chat,
+        works.filter((_, index) => bits & (1 << index)),
+        entries,
+      );
     }
   }
 }
 
-interface Ask {
-  work: ChatWork;
-  entry: TextEntry;
-}
-
-/** `asksOf` gives the same operators, in the same order, for every text. */
-async function judgeGroup(
-  job: SemanticJob,
+async function judgeEntries(
+  { ledger, cache, deadline }: SemanticJob,
   chat: Chat,
-  texts: string[],
-  asksOf: (text: string) => Ask[][],
-): Promise<Judgement<Verdict[]>> {
-  const { ledger, cache } = job;
+  works: ChatWork[],
+  entries: WithText<TextEntry>[],
+): Promise<void> {
+  const byText = new Map(entries.map((entry) => [entry.text, entry]));
+  const entriesOf = (texts: Iterable<string>): TextEntry[] => [...texts].flatMap((text) => byText.get(text) ?? []);
   // Two operators may put one question to one text.
-  const questions = [
-    ...new Map(asksOf(texts[0] ?? "")[0]?.map(({ work }) => [JSON.stringify(work.question), work.question])),
-  ];
-  const placeOf = ({ question }: ChatWork): number =>
-    questions.findIndex(([asked]) => asked === JSON.stringify(question));
+  const topics = [...Map.groupBy(works, ({ question }) => topicOf(chat.model, question))];
   let answered = { texts: 0, undecided: 0 };
   const isDown = ({ verdicts, undecided, failure }: Judgement<Verdict[]>): boolean => {
     if (verdicts.size > answered.texts) answered = { texts: verdicts.size, undecided: undecided.size };
     return failure !== undefined && undecided.size - answered.undecided >= OUTAGE_TEXTS;
   };
 
+  function keep(answers: Map<string, Verdict[]>): Promise<void> {
+    const fresh: [string, string, Verdict][] = [];
+    for (const entry of entriesOf(answers.keys())) {
+      ledger.noteSent(entry);
+      for (const [index, [topic, askers]] of topics.entries()) {
+        const verdict = answers.get(entry.text ?? "")?.[index] as Verdict;
+        fresh.push([topic, entry.key, verdict]);
+        for (const { operator, question, values } of askers) {
+          values.set(entry.key, valueFrom(verdict, question, entry));
+          if (values.get(entry.key) !== undefined) ledger.noteJudged(operator);
+        }
+      }
+    }
+    return cache.write(fresh);
+  }
+
+  const reading = readingOf(topics.flatMap(([, [first]]) => first?.question ?? []));
   const judgement = await judgeTexts({
     chat,
-    reading: readingOf(questions.map(([, question]) => question)),
-    texts,
+    reading,
+    texts: [...byText.keys()],
     initialCalls: MAX_IN_FLIGHT,
-    deadline: job.deadline,
+    deadline,
     isEnough: isDown,
-    keep(answers) {
-      const fresh = [...answers].flatMap(([text, verdicts]) =>
-        asksOf(text)
-          .flat()
-          .map(({ work, entry }): [string, Verdict] => {
-            const verdict = verdicts[placeOf(work)] as Verdict;
-            const value = valueFrom(verdict, work.question, entry);
-            work.values.set(entry.key, value);
-            if (value !== undefined) ledger.noteJudged(work.operator);
-            return [entry.digest, verdict];
-          }),
-      );
-      return cache.write(fresh);
-    },
+    keep,
   });
-  if (isDown(judgement)) return { ...judgement, stoppedBy: judgement.stoppedBy ?? judgement.failure };
+  for (const entry of entriesOf(judgement.sent)) ledger.noteSent(entry);
+  if (isDown(judgement)) throw judgement.stoppedBy ?? judgement.failure;
 
-  for (const { work, entry } of [...judgement.undecided].flatMap((text) => asksOf(text).flat())) {
-    work.values.set(entry.key, undefined);
-    ledger.undecided(work.operator).add(entry.key);
+  for (const { key } of entriesOf(judgement.undecided)) {
+    for (const { operator, values } of works) {
+      values.set(key, undefined);
+      ledger.undecided(operator).add(key);
+    }
   }
   if (judgement.undecided.size > 0) ledger.problem = judgement.problem ?? judgement.failure?.message;
   ledger.failure = judgement.failure ?? ledger.failure;
-  return judgement;
+  if (judgement.stoppedBy) throw judgement.stoppedBy;
 }

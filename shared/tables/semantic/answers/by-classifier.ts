@@ -1,33 +1,34 @@
 import { GateError } from "../../../core/errors.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import { ProviderError, stopsAllCalls } from "../../../models/failures.ts";
-import type { Value } from "../../query/rows.ts";
-import { digestPrefix, inChunks } from "../cache.ts";
-import { type Answerer, type SemanticJob, tokensOf } from "./answerer.ts";
+import { inChunks, topicOf } from "../cache.ts";
+import { type Answerer, type SemanticJob, tokensOf, type Values } from "./answerer.ts";
 
 type Stored = { label: string | null };
 
 export async function classifierAnswerer(job: SemanticJob, operator: number, name: string): Promise<Answerer> {
   const { cache, ledger, chat, embedder } = job;
   const { version, label } = await job.labeller(name);
+  const topic = topicOf(`${chat?.model} ${embedder?.model}`, { classifier: name, version });
   return {
-    digestPrefix: digestPrefix(`${chat?.model} ${embedder?.model}`, "classifier", [name, version]),
     async recall(entries) {
-      const stored = await cache.read<Stored>(entries.map(({ digest }) => digest));
-      const known = new Map<string, Value | undefined>();
-      for (const { key, digest } of entries) {
-        if (stored.has(digest) || ledger.undecided(operator).has(key)) known.set(key, stored.get(digest)?.label);
+      const stored = await cache.read<Stored>(
+        topic,
+        entries.map(({ key }) => key),
+      );
+      const known: Values = new Map();
+      for (const { key } of entries) {
+        if (stored.has(key) || ledger.undecided(operator).has(key)) known.set(key, stored.get(key)?.label);
       }
       const unseen = entries.filter(({ key }) => !known.has(key));
       // Each is embedded, and the unsure ones go to the chat model with examples.
       return { known, unseen, tokens: tokensOf(unseen) * (Number(embedder !== null) + Number(chat !== null)) };
     },
-    async answer(entries, pages) {
-      const values = new Map<string, Value | undefined>();
+    async answer(entries, pages, values) {
       for await (const page of pages(entries)) {
         for (const some of inChunks(page, LIMITS.classifiedTexts)) {
           const outcomes = await label(some.map(({ text }) => text));
-          const fresh: [string, Stored][] = [];
+          const fresh: [string, string, Stored][] = [];
           for (const [index, entry] of some.entries()) {
             const outcome = outcomes[index] ?? null;
             ledger.noteSent(entry);
@@ -39,7 +40,7 @@ export async function classifierAnswerer(job: SemanticJob, operator: number, nam
             } else {
               ledger.noteJudged(operator);
               values.set(entry.key, outcome);
-              fresh.push([entry.digest, { label: outcome }]);
+              fresh.push([topic, entry.key, { label: outcome }]);
             }
           }
           await cache.write(fresh);
@@ -47,7 +48,6 @@ export async function classifierAnswerer(job: SemanticJob, operator: number, nam
           if (stop) throw stop;
         }
       }
-      return values;
     },
   };
 }

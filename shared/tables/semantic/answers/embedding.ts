@@ -1,11 +1,10 @@
 import pMap from "p-map";
-import { sha256 } from "../../../core/crypto.ts";
 import { GateError } from "../../../core/errors.ts";
 import { embedEach } from "../../../models/embed-each.ts";
 import { type Embedder, MAX_TEXTS_PER_CALL } from "../../../models/embedder.ts";
-import type { TextEntry } from "../../staging/texts.ts";
+import type { Corpus } from "../../sampling/corpus.ts";
+import { keyOf, type TextEntry } from "../../staging/texts.ts";
 import { inChunks } from "../cache.ts";
-import type { Corpus } from "../corpus.ts";
 import type { SemanticJob, TextPages } from "./answerer.ts";
 
 const MAX_IN_FLIGHT = 4;
@@ -56,7 +55,7 @@ export async function embedEntries(
 
 /** The vector of a criterion, a label or a query, if it is stored. */
 export async function storedVector({ vectors }: SemanticJob, wording: string): Promise<Float32Array | undefined> {
-  const key = await sha256(wording);
+  const key = await keyOf(wording);
   return (await vectors.read([key])).get(key);
 }
 
@@ -64,7 +63,7 @@ export async function vectorOf(job: SemanticJob, embedder: Embedder, wording: st
   const stored = await storedVector(job, wording);
   if (stored) return stored;
   const [vector = []] = await embedder.embed([wording], job.deadline - Date.now());
-  await job.vectors.add(new Map([[await sha256(wording), vector]]));
+  await job.vectors.add(new Map([[await keyOf(wording), vector]]));
   return (await storedVector(job, wording)) ?? expired();
 }
 
@@ -76,8 +75,13 @@ export function inKeyOrder<Entry extends TextEntry>(entries: Entry[]): Entry[] {
   return entries.toSorted((a, b) => (a.key < b.key ? -1 : 1));
 }
 
-/** `entries` are in key order, and all have vectors. */
-export function corpusOf({ vectors }: SemanticJob, entries: TextEntry[], pages: TextPages): Corpus {
+/** `entries` are in key order, and have vectors unless there is a `blank` for those without. */
+export function corpusOf(
+  { vectors }: SemanticJob,
+  entries: TextEntry[],
+  pages: TextPages,
+  blank?: Float32Array,
+): Corpus {
   const at = (places: number[]): TextEntry[] => places.flatMap((place) => entries[place] ?? []);
   const keysOf = (some: TextEntry[]): string[] => some.map(({ key }) => key);
   return {
@@ -89,11 +93,11 @@ export function corpusOf({ vectors }: SemanticJob, entries: TextEntry[], pages: 
     },
     async vectors(places) {
       const found = await vectors.read(keysOf(at(places)));
-      return at(places).map(({ key }) => found.get(key) ?? expired());
+      return at(places).map(({ key }) => found.get(key) ?? blank ?? expired());
     },
     async scores(weights) {
       const found = await vectors.scores(keysOf(entries), weights);
-      return Float32Array.from(entries, ({ key }) => found.get(key) ?? expired());
+      return Float32Array.from(entries, ({ key }) => found.get(key) ?? (blank ? 0 : expired()));
     },
   };
 }

@@ -1,5 +1,5 @@
 import type { Chat } from "../../../models/chat.ts";
-import type { Corpus } from "../corpus.ts";
+import type { Corpus } from "../../sampling/corpus.ts";
 import { centreOf, kMeans } from "./k-means.ts";
 import { nameThemes } from "./names.ts";
 import { searchIn } from "./neighbours.ts";

@@ -6,7 +6,7 @@ import type { Chat } from "../../../models/chat.ts";
 import { ProviderError } from "../../../models/failures.ts";
 import { estimateTokens } from "../../../models/provider.ts";
 import { answerSchemas, type TaskRequest, withRowIds } from "../../../models/tasks.ts";
-import type { Corpus } from "../corpus.ts";
+import type { Corpus } from "../../sampling/corpus.ts";
 import { keywordsOf } from "./keywords.ts";
 
 /** Shared among the themes, for their keywords. */

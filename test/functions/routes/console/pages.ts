@@ -71,6 +71,18 @@ export function pageTests(world: World) {
     ]);
   });
 
+  test("Try shows a running query's progress, and then its rows by itself", async () => {
+    const { provider } = world.gate;
+    const page = await signedIn(world, "/console/try");
+    provider.delayMs = 4_000;
+    const sql = "SELECT count(*) FROM sample.tickets WHERE ai_filter(body, 'efund')";
+    const answer = await run(page, "semantic_sql", { sql }, ["support"]);
+    expect(await answer.getByRole("progressbar", { name: "0 of 29 answers" }).getAttribute("max")).toBe("29");
+    provider.delayMs = 0;
+    await page.getByRole("table").waitFor();
+    expect(await cellsOf(page, "Rows")).toEqual([["count"], ["2"]]);
+  });
+
   test("Try shows quotes, passages with via, a first ring, and the next page", async () => {
     const page = await signedIn(world, "/console/try");
     const sql = "SELECT id, body FROM sample.tickets ORDER BY id";

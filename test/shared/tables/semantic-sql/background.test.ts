@@ -110,6 +110,21 @@ it("makes no further call once the key is revoked", async () => {
   expect(chatsOf(gate)).toHaveLength(5 + MAX_IN_FLIGHT);
 });
 
+it("does not go on once the operator has switched it off", async () => {
+  const holding = holdAfter(5);
+  const killed = gate
+    .caller(await newKey())
+    .post("semantic_sql", { sql })
+    .catch(() => {});
+  const release = await holding;
+  await gate.restart({ ASKGATE_SEMANTIC: "" });
+  release();
+  await killed;
+  await sleep(4_000);
+  await gate.restart();
+  expect(chatsOf(gate)).toHaveLength(5 + MAX_IN_FLIGHT);
+});
+
 it("sends no text that a new rule hides, and answers under that rule", async () => {
   const holding = holdAfter(5);
   const answer = gate.caller(await newKey()).call("semantic_sql", { sql });

@@ -106,6 +106,16 @@ describe("an answer", () => {
     ).toBe(2);
   });
 
+  it("does not let a key with other roles confirm a guess at a text", async () => {
+    await ask("SELECT ai_filter(body, 'refund'), ai_similarity(body, 'a') FROM few");
+    const delegate = gate.caller(await gate.key({ principal: "app:x", delegate: true }));
+    for (const call of ["ai_filter('refund lamp', 'refund')", "ai_similarity('refund lamp', 'b')"]) {
+      const guess = { sql: `SELECT ${call}`, dry_run: true, principal: "okta:ada" };
+      expect((await ada.call("semantic_sql", guess)).estimate.texts).toBe(0);
+      expect((await delegate.call("semantic_sql", guess)).estimate.texts).toBe(1);
+    }
+  });
+
   it("keeps a criterion, a label and an answer as text", async () => {
     const odd = `'); DROP TABLE few; -- $1 \\ "*"`;
     gate.provider.onChat = (request) => ({
@@ -156,8 +166,36 @@ describe("an answer", () => {
       "SELECT substr(body, 1, 2)::int FROM (VALUES (1, 'no'), (2, '12 refund')) v (id, body) WHERE ai_filter(body, 'refund') ORDER BY id",
       12,
     ],
+    ["SELECT ln(count(*)) FROM few WHERE ai_classify(body, ARRAY['refund', 'late']) = 'late'", 0],
   ])("does not fail for want of verdicts: %s", async (sql, value) => {
     expect((await ask(sql)).rows).toEqual([[value]]);
+  });
+
+  it.each([
+    ["SELECT count(*)::int FROM tickets JOIN generate_series(1, 20000) g ON g::text = ai_extract(body, 'for')", [600]],
+    [
+      "SELECT unnest(string_to_array(ai_extract(ALL body, 'refund'), 'm')) FROM few WHERE id = 1 AND ai_filter(body, 'lamp') ORDER BY id",
+      ["la", "p"],
+    ],
+    [
+      "SELECT CASE WHEN id > 1 AND ai_filter(body, 'lamp') THEN count(*)::int END FROM few GROUP BY id > 1 AND ai_filter(body, 'lamp') ORDER BY 1",
+      [1, null, null],
+    ],
+    [
+      "WITH a AS (SELECT ai_filter(body, 'late') AS yes FROM few), few AS (SELECT 1) SELECT count(*)::int FROM a WHERE yes",
+      [1],
+    ],
+  ])("keeps its meaning when it is rewritten: %s", async (sql, values) => {
+    expect((await ask(sql)).rows.flat()).toEqual(values);
+  });
+
+  it("leaves no fixed seed behind for other queries", async () => {
+    const drawn = new Set();
+    for (const _ of [1, 2, 3, 4]) {
+      await ask("SELECT ai_filter(body, 'a') FROM few");
+      drawn.add((await ada.call("run_query", { sql: "SELECT random()" })).rows[0][0]);
+    }
+    expect(drawn.size).toBe(4);
   });
 
   it("fails as Postgres would once the verdicts are in", async () => {
@@ -240,6 +278,28 @@ describe("spending", () => {
       [4],
       30,
     ],
+    ["SELECT id FROM tickets WHERE ai_filter(body, 'refund') UNION ALL SELECT 0 LIMIT 3", [4, 8, 12], 20],
+    [
+      `WITH "A" AS (SELECT id, ai_filter(body, 'refund') AS yes FROM tickets), b AS (SELECT * FROM "A" WHERE id > 590) SELECT min(id) FROM b WHERE yes`,
+      [592],
+      10,
+    ],
+    [
+      "SELECT id FROM tickets WHERE ai_classify(body, ARRAY['ticket 1', 'ticket 2']) IS NULL AND id > 99 LIMIT 1",
+      [300],
+      350,
+    ],
+    [
+      "SELECT id FROM (SELECT id, ai_extract(body, 'ticket 1') AS x FROM tickets WHERE id > 99 AND ai_filter(body, 'ticket 3') IS NOT FALSE) t LIMIT 1",
+      [300],
+      350,
+    ],
+    ["SELECT 1 WHERE NOT EXISTS (SELECT FROM tickets WHERE ai_extract(body, 'for') IS NULL)", [1], 600],
+    [
+      "SELECT count(*)::int FROM few WHERE NOT EXISTS (SELECT FROM tickets t WHERE t.id % 9 = few.id AND ai_extract(t.body, 'for') IS NULL)",
+      [5],
+      340,
+    ],
     ["SELECT id FROM many WHERE ai_filter(body, 'refund') LIMIT 2", [1, 2], 20],
   ])("stops early: %s", async (sql, ids, most) => {
     expect((await ask(sql)).rows.map(([id]) => id)).toEqual(ids);
@@ -267,6 +327,8 @@ describe("spending", () => {
     const poor = gate.caller(await gate.key({ principal: "okta:poor", roles: ["poor"] }));
     const hint = expect.stringMatching(/plain conditions.*semantic_count/);
     expect(await poor.fail("semantic_sql", { sql: REFUNDS })).toMatchObject({ code: "quota_exceeded", hint });
+    const unreachable = "SELECT count(*) FROM (SELECT FROM tickets WHERE ai_filter(body, 'refund') LIMIT 900) t";
+    expect(await poor.fail("semantic_sql", { sql: unreachable })).toMatchObject({ code: "quota_exceeded" });
     expect(await refused("SELECT count(*) FROM many WHERE ai_filter(body, 'refund')")).toMatchObject({
       code: "too_large",
       hint,
@@ -275,7 +337,7 @@ describe("spending", () => {
   });
 
   it("keeps nothing for an anonymous caller", async () => {
-    const sql = "SELECT ai_filter(body, 'refund'), ai_similarity(body, 'refund lamp') FROM few WHERE id = 1";
+    const sql = "SELECT ai_filter(body, 'refund'), ai_similarity(body, 'lamp refund') FROM few WHERE id = 1";
     for (const _ of [1, 2]) {
       expect(await gate.caller().call("semantic_sql", { sql })).toMatchObject({
         rows: [[true, expect.closeTo(1)]],
@@ -345,12 +407,31 @@ describe("by embeddings", () => {
     expect(rows.map(([name]) => name).join()).toMatch(/parcel|lost|post/);
     for (const few of [
       "SELECT ai_cluster(body, 3) FROM topics LIMIT 2",
+      "SELECT (SELECT ai_cluster(body, 3)) FROM topics LIMIT 2",
+      `WITH "T" AS (TABLE topics) SELECT ai_cluster(body, 3) FROM "T" LIMIT 2`,
       "SELECT c FROM (SELECT id, ai_cluster(body, 3) c FROM topics) t WHERE id < 3",
     ]) {
       expect(await ask(few)).toMatchObject({ row_count: 2, operators: [{ cached: 90 }], usage: { calls: 0 } });
     }
     await forget(gate);
     expect((await ask(sql)).rows).toEqual(rows);
+  });
+
+  it("finds the themes of two tables' columns apart", async () => {
+    const { operators } = await ask(
+      "SELECT ai_cluster(a.body, 3), ai_cluster(b.body, 3) FROM topics a JOIN tickets b USING (id)",
+    );
+    expect(operators.map(({ texts }) => texts)).toEqual([90, 90]);
+  });
+
+  it("keeps only so many vectors of a principal, the newest", async () => {
+    await gate.store(
+      "INSERT INTO askgate.text_vectors SELECT 'okta:ada', 'old', g, '[1]', now() + interval '1 hour' FROM generate_series(1, 60000) g",
+    );
+    await ask("SELECT count(ai_similarity(body, 'a')) FROM topics");
+    const kept =
+      "SELECT count(*)::int AS total, count(*) FILTER (WHERE model <> 'old')::int AS fresh FROM askgate.text_vectors";
+    await expect.poll(() => gate.store(kept), { timeout: 10_000 }).toEqual([{ total: 60_000, fresh: 91 }]);
   });
 
   it("uses a classifier for those who may", async () => {
@@ -374,6 +455,12 @@ describe("refusals", () => {
     ["SELECT ai_filter(body || now(), 'a') FROM tickets", "refused", /stays the same/],
     ["SELECT ai_classify(body, ARRAY['a', country]) FROM tickets", "refused", /ARRAY\['a', 'b'\]/],
     ["SELECT ai_cluster(body, 0) FROM tickets", "refused", /from 1 to 200/],
+    ["SELECT ai_filter(unnest(ARRAY[body]), 'a') FROM tickets", "refused", /Move the set into FROM/],
+    [
+      "SELECT ai_filter(body, 'a') FROM (SELECT * FROM tickets ORDER BY gen_random_uuid() LIMIT 9) t",
+      "refused",
+      /use random\(\)/,
+    ],
     ["SELECT * FROM tickets, ai_filter(body, 'a')", "refused", /not in FROM/],
     ["SELECT ai_filter(current_setting('askgate.ai_text'), 'a')", "refused", /current_setting/],
     ["SELECT ai_filter(card, 'a') FROM tickets", "sql_error", /"card" does not exist/],
@@ -385,6 +472,14 @@ describe("refusals", () => {
       position: expect.any(Number),
     });
     expect(gate.provider.requests).toEqual([]);
+  });
+
+  it("refuses what it cannot rewrite, rather than judge every row", async () => {
+    const sql = "SELECT id FROM few WHERE id = 1 AND ai_filter(body, 'a') GROUP BY DISTINCT id";
+    expect(await refused(sql)).toMatchObject({
+      code: "refused",
+      message: expect.stringContaining("GROUP BY DISTINCT"),
+    });
   });
 
   it("points to where an error is in the caller's text", async () => {
