@@ -51,10 +51,10 @@ export function banner({ url, consoleUrl, settings, sample }: DevServer, namedFo
 }
 
 function sampleCalls({ hasTables }: Sample, judges: boolean): [string, object][] {
-  const sql = "SELECT id, body FROM sample.tickets ORDER BY id";
+  const refunds = "ai_filter(body, $$the customer wants their money back$$)";
   const tables: [string, object] = judges
-    ? ["semantic_query", { sql, column: "body", criterion: "The customer asks for a refund" }]
-    : ["run_query", { sql, max_rows: 5 }];
+    ? ["semantic_sql", { sql: `SELECT status, count(*) FROM sample.tickets WHERE ${refunds} GROUP BY 1 ORDER BY 1` }]
+    : ["run_query", { sql: "SELECT id, body FROM sample.tickets ORDER BY id", max_rows: 5 }];
   return [
     ...(hasTables ? [tables] : []),
     ["search_docs", { source: "help", query: "my pot will not join the network", limit: 2 }],

@@ -1,5 +1,5 @@
 import { execSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -19,9 +19,7 @@ test("the printed calls give right answers, and each caller sees its part", { ti
   const calls = dev.output().match(/npm run -s cli -- .* call .*/g);
   const [tickets, docs, memory] = calls.map((line) => JSON.parse(execSync(line, { encoding: "utf8" })));
   if (withModels) {
-    // A small judge may miss a roundabout request, but not these two, and it must keep few others.
-    expect(tickets.rows.map(([id]) => id)).toEqual(expect.arrayContaining([1, 21]));
-    expect(tickets.row_count).toBeLessThan(10);
+    expect(tickets.rows.join(" ")).toBe("open,1 waiting,1 closed,3");
   } else {
     expect(tickets.row_count).toBe(5);
   }
@@ -43,6 +41,10 @@ test("the printed calls give right answers, and each caller sees its part", { ti
   expect((await anonymous.call("list_sources")).sources).toMatchObject([{ name: "help" }]);
   expect((await anonymous.call("list_my_memories")).memories).toMatchObject([{ slug: "catalog" }]);
 
+  if (withModels) {
+    const [, args, rows] = /call semantic_sql '(.*)'[\s\S]*?"rows": (.*),/.exec(readFileSync("README.md", "utf8"));
+    expect((await ada.call("semantic_sql", JSON.parse(args))).rows).toEqual(JSON.parse(rows));
+  }
   expect((await query(ada, "customers")).row_count).toBe(4);
   expect((await query(ada, "staff")).columns).not.toContain("salary");
   await expect(query(ada, "payroll")).rejects.toMatchObject({ code: "not_found" });

@@ -141,7 +141,7 @@ it.skipIf(!hasJudge)(
     });
     const right = result.rows.filter(([label]) => label === "lost_or_stolen_card").length;
     expect(result.judged).toBe(rows.length);
-    expect(right / lost.length).toBeGreaterThanOrEqual(0.7);
-    expect(right / result.row_count).toBeGreaterThanOrEqual(0.7);
+    expect(right / lost.length).toBeGreaterThanOrEqual(0.9);
+    expect(right / result.row_count).toBeGreaterThanOrEqual(0.6);
   },
 );

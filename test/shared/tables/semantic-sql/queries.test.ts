@@ -287,12 +287,12 @@ describe("spending", () => {
     [
       "SELECT id FROM tickets WHERE ai_classify(body, ARRAY['ticket 1', 'ticket 2']) IS NULL AND id > 99 LIMIT 1",
       [300],
-      350,
+      2 * 201,
     ],
     [
       "SELECT id FROM (SELECT id, ai_extract(body, 'ticket 1') AS x FROM tickets WHERE id > 99 AND ai_filter(body, 'ticket 3') IS NOT FALSE) t LIMIT 1",
       [300],
-      350,
+      2 * 201,
     ],
     ["SELECT 1 WHERE NOT EXISTS (SELECT FROM tickets WHERE ai_extract(body, 'for') IS NULL)", [1], 600],
     [
