@@ -73,9 +73,9 @@ function lookupSql({ id, asked }: Operator, parameter: number): string {
     set("room", `(${get("room")}::int - 1)::text`),
   ];
   const standIn = `pg_catalog.replace(${table} ->> 'standIn', '*', ${key})`;
-  const isText = isTextSql(set("text", `coalesce(${readSql(ARGUMENT)}, '')`));
   return `CAST(CASE WHEN ${get("room")} = '0' THEN NULL
-     WHEN NOT ${isText} THEN NULL
+     WHEN ${set("text", `coalesce(${readSql(ARGUMENT)}, '')`)} IS NULL THEN NULL
+     WHEN NOT ${isTextSql(text)} THEN NULL
      WHEN ${table} ? ${set("key", keySql(text))} THEN ${table} ->> ${key}
      WHEN ${table} ? 'only' AND NOT ${table} ? ('?' || ${key}) THEN NULL
      WHEN pg_catalog.strpos(${getPiece(seen)}, ${mark}) > 0 THEN ${standIn}

@@ -18,9 +18,11 @@ export interface TextEntry {
 /** How much text is read from the database at a time. */
 export const PAGE_BYTES = 4_000_000;
 
-/** Not for a blank one. */
+const NOT_BLANK = String.raw`'[^\s\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]'`;
+
+/** Not for a blank one. The pattern takes longer than a scan, so a plain first character decides where it can. */
 export function isTextSql(text: string): string {
-  return String.raw`${text} ~ '[^\s\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]'`;
+  return `(pg_catalog.ascii(${text}) BETWEEN 33 AND 126 OR ${text} ~ ${NOT_BLANK})`;
 }
 
 const KEY_LENGTH = 32;

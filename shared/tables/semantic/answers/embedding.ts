@@ -72,7 +72,7 @@ function expired(): never {
 }
 
 export function inKeyOrder<Entry extends TextEntry>(entries: Entry[]): Entry[] {
-  return entries.toSorted((a, b) => (a.key < b.key ? -1 : 1));
+  return entries.toSorted((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
 }
 
 /** `entries` are in key order, and have vectors unless there is a `blank` for those without. */

@@ -73,7 +73,7 @@ export async function drawPool({ source, caller, ledger }: SemanticJob, request:
     );
   }
   const rowsOf = (name: string): string => `(
-    SELECT ${readSql(`c${textAt}`)} AS text, ${groupAt === undefined ? "NULL::int" : `c${groupAt}`} AS value
+    SELECT c${textAt}::text COLLATE "C" AS text, ${groupAt === undefined ? "NULL::int" : `c${groupAt}`} AS value
     FROM ${name} AS result (${columns.map((_, at) => `c${at}`).join(", ")}) OFFSET 0) texts`;
 
   const grouped = await read((name) => ({ sql: groupsSql(name, rowsOf(name), groupAt !== undefined) }));
@@ -100,14 +100,16 @@ export async function drawPool({ source, caller, ledger }: SemanticJob, request:
   }
   const listed = await list([...rowsByHash.keys()], PAGE_BYTES);
   // A text that has gone since it was counted stays undecided.
-  const entries = [...rowsByHash].map(([hash, rows]) => ({
-    hash,
-    rows,
-    key: hash,
-    bytes: 0,
-    isCut: false,
-    ...listed.get(hash),
-  }));
+  const entries = [...rowsByHash]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([hash, rows]) => ({
+      hash,
+      rows,
+      key: hash,
+      bytes: 0,
+      isCut: false,
+      ...listed.get(hash),
+    }));
   const hashOf = new Map(entries.map(({ key, hash }) => [key, hash]));
 
   return {
@@ -130,6 +132,7 @@ export async function drawPool({ source, caller, ledger }: SemanticJob, request:
   };
 }
 
+/** Trimming every row would take longer than all the rest. Texts that differ only in that are drawn apart, and share a verdict. */
 const HASH = "hashtextextended(text, 0)";
 
 function groupsSql(name: string, rows: string, isGrouped: boolean): string {
@@ -158,5 +161,5 @@ function entriesSql(rows: string, parameter: number): string {
   const hasRoom = `sum(octet_length(text)) OVER (ROWS UNBOUNDED PRECEDING) <= $${parameter + 1}::int`;
   return `
     SELECT hash::text, ${listedSql(keySql("text"), "text", hasRoom)}
-    FROM (SELECT ${HASH} AS hash, min(text) AS text FROM ${rows} WHERE ${HASH} = ANY ($${parameter}::int8[]) GROUP BY 1) found`;
+    FROM (SELECT ${HASH} AS hash, ${readSql("min(text)")} AS text FROM ${rows} WHERE ${HASH} = ANY ($${parameter}::int8[]) GROUP BY 1 OFFSET 0) found`;
 }

@@ -7,7 +7,7 @@ import type { Embeddings, Judge } from "../../sampling/question.ts";
 import type { Count } from "../../sampling/tally.ts";
 import { MAX_TEXT_LENGTH } from "../../staging/texts.ts";
 import { requireChat, type SemanticJob, tokensOf } from "../answers/answerer.ts";
-import { embedEntries, unembedded } from "../answers/embedding.ts";
+import { embedEntries, inKeyOrder, unembedded } from "../answers/embedding.ts";
 import { type Choice, Oracle } from "../answers/oracle.ts";
 import { type Ledger, mayCutShort, type Progress } from "../ledger.ts";
 import { drawPool, type Pool, type PoolRequest } from "./pool.ts";
@@ -50,9 +50,8 @@ export async function semanticCount(job: SemanticJob, request: CountRequest): Pr
   const oracle = await Oracle.of(job, chat, 0, question, pool.entries);
   const labels = question.task === "filter" ? ["matched"] : question.labels.map(({ name }) => name);
   checkSize(pool, labels);
-  const rowsByKey = new Map(pool.entries.map(({ key, rows }) => [key, rows]));
   const population = {
-    rows: oracle.entries.map(({ key }) => rowsByKey.get(key) ?? []),
+    rows: inKeyOrder(pool.entries).map(({ rows }) => rows),
     totals: pool.groups.map(({ texts }) => texts),
     poolThreshold: pool.threshold,
   };

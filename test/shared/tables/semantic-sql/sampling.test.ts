@@ -144,6 +144,12 @@ describe("semantic_count", () => {
     expect(embedded()).toEqual([]);
   });
 
+  it("judges texts that differ only in their margins once, and no blank one", async () => {
+    const sql = "SELECT unnest(ARRAY['refund', ' refund', E'refund\\n', 'é', ' ', U&'\\00a0', '']) AS body";
+    expect(await count({ sql })).toMatchObject({ total: 7, exact: true, groups: [{ count: 3 }] });
+    expect(textsSent(gate).sort()).toEqual(["refund", "é"]);
+  });
+
   it("counts an empty result as exactly nothing", async () => {
     const sql = "SELECT * FROM tickets WHERE false";
     expect(await count({ sql })).toMatchObject({
