@@ -55,6 +55,11 @@ export interface ReadResult {
 
 const MAX_ATTEMPTS = 3;
 
+/** For a query that is run several times: each run draws the same random numbers, and meets the rows in one order. */
+const SAME_ROWS: Statement = {
+  sql: `SELECT setseed(0)::text, set_config('synchronize_seqscans', 'off', true), set_config('max_parallel_workers_per_gather', '0', true)`,
+};
+
 /**
  * Runs a caller's SQL behind both walls, in one wait.
  * It is planned on the stored catalog, and neither its rows nor its error count until that is known to be current.
@@ -109,10 +114,12 @@ async function attempt(
   // Postgres describes the columns of this without planning the query.
   const described = statementOf(plan, caller, `SELECT * FROM (TABLE ${plan.name} OFFSET 0) shape WHERE false`);
 
+  const before = [...(staging || summary ? [SAME_ROWS] : []), ...(staging ? [staging.before] : [])];
+
   let results: Result[];
   try {
     results = await run([
-      ...(staging ? [staging.before] : []),
+      ...before,
       described,
       typeof keyed === "string"
         ? rowsStatement(rowsPlan, caller, request)
@@ -140,7 +147,7 @@ async function attempt(
     throw failure;
   }
   const live = results.pop();
-  const [shape, fetched, after] = staging ? results.slice(1) : results;
+  const [shape, fetched, after] = results.slice(before.length);
   if (!shape || !fetched || live?.rows[0]?.[0] !== check.expected) return "stale";
 
   const typeOids = shape.fields.map(({ dataTypeID }) => dataTypeID);

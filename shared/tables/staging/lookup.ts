@@ -91,12 +91,11 @@ export function parameterOf({ values, only, standIn }: Lookup): string {
   return JSON.stringify({ ...Object.fromEntries([...known, ...wanted]), ...options });
 }
 
-/** The seed and the scans' start are fixed, so that every run meets the same rows. */
 export function startLog({ entries, textBytes }: LogLimits): Statement {
   const settings = [set("room", "$1"), set("text_bytes", "$2"), set("bytes", "'0'")];
   const blanks = ["text", "key", "entry"].map((name) => set(name, "''"));
   return {
-    sql: `SELECT ${[...settings, ...blanks].join(", ")}, set_config('synchronize_seqscans', 'off', true), setseed(0)::text`,
+    sql: `SELECT ${[...settings, ...blanks].join(", ")}`,
     params: [String(entries), String(textBytes)],
   };
 }

@@ -40,6 +40,11 @@ export function aiFunctionOf(call: FuncCall | undefined): AiFunction | undefined
   return AI_FUNCTIONS.find((known) => known === name);
 }
 
+/** No seed makes these repeat. */
+export function makesRandomId({ funcname }: FuncCall): boolean {
+  return /^(gen_random_uuid|uuidv\d)$/.test(partsOf(funcname).at(-1) ?? "");
+}
+
 export function hasAiCall(tree: unknown): boolean {
   return [...nodesIn(tree, "FuncCall")].some(aiFunctionOf);
 }
@@ -54,7 +59,7 @@ export function callsIn({ source, survey }: SurveyedRead): Calls {
       .flatMap(({ node }) => node.functions?.map((item) => nodeAs(nodeAs(item, "List")?.items?.[0], "FuncCall"))),
   );
   const found = survey.all("FuncCall").toSorted((a, b) => (a.node.location ?? 0) - (b.node.location ?? 0));
-  const random = found.find(({ node }) => /^(gen_random_uuid|uuidv\d)$/.test(partsOf(node.funcname).at(-1) ?? ""));
+  const random = found.find(({ node }) => makesRandomId(node));
   if (random && found.some(({ node }) => aiFunctionOf(node))) {
     const message =
       "A query with ai_ calls is run several times, and a random id would differ each time. To draw a sample, use random().";

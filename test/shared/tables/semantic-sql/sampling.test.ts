@@ -150,6 +150,13 @@ describe("semantic_count", () => {
     expect(textsSent(gate).sort()).toEqual(["refund", "é"]);
   });
 
+  it("meets the same rows of a random choice in each run", async () => {
+    expect(await count({ sql: "SELECT * FROM big ORDER BY random() LIMIT 40" })).toMatchObject({
+      total: 40,
+      exact: true,
+    });
+  });
+
   it("counts an empty result as exactly nothing", async () => {
     const sql = "SELECT * FROM tickets WHERE false";
     expect(await count({ sql })).toMatchObject({
@@ -167,6 +174,7 @@ describe("semantic_count", () => {
     [{ column: "card" }, "invalid_input", /no column "card"/],
     [{ group_by: "nothing" }, "invalid_input", /no column "nothing"/],
     [{ group_by: "extra" }, "invalid_input", /type json/],
+    [{ sql: "SELECT * FROM big TABLESAMPLE SYSTEM (5)" }, "refused", /REPEATABLE/],
     [{ group_by: "id" }, "too_large", /too many groups/],
     [{ sql: "SELECT body FROM tickets WHERE ai_filter(body, 'a')" }, "refused", /semantic_sql/],
   ])("refuses %j", async (more, code, message) => {
