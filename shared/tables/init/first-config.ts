@@ -6,6 +6,7 @@ import type { Catalog, Relation } from "../catalog/types.ts";
 import { withViewColumns } from "../catalog/view-columns.ts";
 import { keyOf } from "../names.ts";
 import { type Lineage, lineage } from "../rules/lineage.ts";
+import { functionIsAllowed } from "../sql/allowlist.ts";
 import { ADMIN } from "../visible.ts";
 import { sensitivityOf } from "./sensitive.ts";
 
@@ -23,6 +24,20 @@ const GRANTS = `
   WHERE ${USER_RELATION} AND r.oid <> c.relowner AND r.rolname NOT IN (current_user, 'askgate_reader')
     AND r.rolname !~ '^pg_' AND has_schema_privilege(r.oid, c.relnamespace, 'USAGE')
   ORDER BY 2`;
+
+/** The views that answer by who reads them. */
+const PERSONAL_VIEWS = String.raw`
+  SELECT c.oid::int8::text FROM pg_class c
+  WHERE ${USER_RELATION} AND c.relkind = 'v' AND (
+    EXISTS (SELECT FROM pg_options_to_table(c.reloptions) WHERE option_name = 'security_invoker' AND option_value !~* '^(f|n|0|of)')
+    OR pg_get_viewdef(c.oid) ~ '\m((CURRENT_|SESSION_|SYSTEM_)?USER|CURRENT_ROLE)\M')`;
+
+/** What the database says of its relations, by OID. */
+interface Facts {
+  family: Lineage;
+  grants: Map<number, Grant[]>;
+  personalViews: Set<number>;
+}
 
 type Grant = [oid: string, role: string, columns: string[]];
 
@@ -43,18 +58,20 @@ const FOOTER = `# What your words mean, and queries that are known to be right. 
 export async function firstConfig(data: Database, live: Catalog, fallback: string[]): Promise<string> {
   const views = live.relations.filter(({ reads }) => reads);
   const { relations } = views.length > 0 ? await withViewColumns(data, live, views) : live;
-  const [granted] = await runAs(data, ADMIN, [], [{ sql: GRANTS }]);
+  const [granted, personal] = await runAs(data, ADMIN, [], [{ sql: GRANTS }, { sql: PERSONAL_VIEWS }]);
   const grants = Map.groupBy((granted?.rows ?? []) as Grant[], ([oid]) => Number(oid));
+  const facts = { family: lineage(relations), grants, personalViews: new Set(personal?.rows.map(Number)) };
   const entries = relations
     .filter(({ partition, schema }) => !partition && schema !== "askgate_dev")
-    .flatMap((relation) => entryOf(relation, grants.get(relation.oid) ?? [], fallback, lineage(relations)));
+    .flatMap((relation) => entryOf(relation, fallback, facts));
   return [HEADER, entries.length > 0 ? "tables:" : "tables: {}", ...entries, "", FOOTER].join("\n");
 }
 
-function entryOf(relation: Relation, grants: Grant[], fallback: string[], family: Lineage): string[] {
+function entryOf(relation: Relation, fallback: string[], facts: Facts): string[] {
+  const grants = facts.grants.get(relation.oid) ?? [];
   const usable = grants.filter(([, role]) => listedRole.safeParse(role).success);
   const roles = grants.length > 0 ? usable.map(([, role]) => role) : fallback;
-  const risk = riskIn(relation, family);
+  const risk = riskIn(relation, facts);
   const remarks = [
     relation.kind.endsWith("view") && `A ${relation.kind}.`,
     risk && `Closed, as ${risk}.`,
@@ -74,10 +91,17 @@ function entryOf(relation: Relation, grants: Grant[], fallback: string[], family
 }
 
 /** Why a grant on it could show more through askgate than it should. */
-function riskIn(relation: Relation, { byOid, shownBy, columnsReadBy }: Lineage): string | undefined {
+function riskIn(relation: Relation, { family, grants, personalViews }: Facts): string | undefined {
+  const { byOid, shownBy, columnsReadBy } = family;
   const sources = [...shownBy(relation)].map((oid) => byOid.get(oid));
   const secured = sources.find((source) => source?.rowSecurity);
   if (secured) return `${keyOf(secured)} has row-level security, which will see askgate's login and not these roles`;
+  const personal = sources.find((source) => personalViews.has(source?.oid ?? 0));
+  if (personal) return `${keyOf(personal)} goes by who reads it, which will be askgate's login`;
+  const call = sources.flatMap((source) => source?.calls ?? []).find((called) => !functionIsAllowed(called, {}));
+  if (call) return `it calls ${keyOf(call)}, which will run with the rights of askgate's login`;
+  const granted = !grants.has(relation.oid) && sources.find((source) => grants.has(source?.oid ?? 0));
+  if (granted) return `it has no grants, and shows the rows of ${keyOf(granted)}, which has some`;
   if (!relation.reads) return undefined;
   if (sources.includes(undefined)) return "it reads a system catalog";
   for (const [oid, names] of columnsReadBy(relation)) {

@@ -78,6 +78,15 @@ function needsOf(survey: Survey, references: Reference[]): QueryNeeds {
   };
   for (const found of survey.all("ColumnRef")) add(columnName(found.node).column, ownersOf(found, references));
   for (const { node } of survey.all("JoinExpr")) for (const name of partsOf(node.usingClause)) add(name, references);
+  // A whole row, or a natural join, would mean something else without one of its columns.
+  const isNatural = survey.all("JoinExpr").some(({ node }) => node.isNatural);
+  const rows = new Set(
+    survey.all("ColumnRef").flatMap(({ node }) => (node.fields?.length === 1 ? columnName(node).column : [])),
+  );
+  for (const reference of references) {
+    const isWhole = isNatural || (rows.has(reference.name) && !reference.columns.has(reference.name));
+    for (const name of isWhole ? reference.columns.keys() : []) add(name, [reference]);
+  }
   for (const { node } of survey.all("A_Indirection"))
     for (const name of partsOf(node.indirection)) add(name, references);
   return Object.fromEntries([...needs].map(([key, columns]) => [key, [...columns]]));

@@ -7,7 +7,7 @@ import { entriesOf } from "./entries.ts";
 import { lineage } from "./lineage.ts";
 import { type Bindings, decide, keptFromModel, type Policy } from "./policy.ts";
 import { isAttachedAgain, isRolledBack, lastOpenStates } from "./rollbacks.ts";
-import { type Route, renamedAmong, routesIn, whyMoreOpen } from "./routes.ts";
+import { keptFromSuggestions, type Route, renamedAmong, routesIn, whyMoreOpen } from "./routes.ts";
 
 /**
  * The bindings after a change in the database: whatever it would have made more open is closed.
@@ -68,11 +68,12 @@ export function followChange(before: Policy, after: Policy, origins: Origins): B
   }
   // This counts the closures, which keep a view from the model while its table is renamed aside, as in a dbt build.
   for (const now of decide(after, { whyClosed: (relation) => own(closed, keyOf(relation)) })) {
-    if (now.relation.kind !== "materialized view" || keptFromModel(now)) continue;
+    if (now.relation.kind !== "materialized view") continue;
     const origin = origins.of(now.relation).find(({ isSame }) => isSame);
     const old = origin && earlier.of(origin.relation)[0]?.via;
+    if (old?.exposesValues && !now.exposesValues) closed[keyOf(now.relation)] ??= keptFromSuggestions(old);
     // Without `uses`, as release 0.1.0 stored it, it only counted as reading every column.
-    if (old?.relation.uses && keptFromModel(old)) {
+    if (old?.relation.uses && keptFromModel(old) && !keptFromModel(now)) {
       closed[keyOf(now.relation)] = `it drew on ${old.exposesToModel}, which is kept from the model`;
     }
   }

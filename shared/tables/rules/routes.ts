@@ -55,8 +55,13 @@ export function whyMoreOpen(step: Step): string | undefined {
 function lostRestriction({ from: { via: old }, to: { via: now }, origin }: Step): string | undefined {
   if (!origin.isSame || now.relation.kind === "view") return undefined;
   if (!isOpen(old) && isOpen(now)) return `it drew on ${old.exposes}, which is more restricted`;
+  if (!now.relation.reads && old.exposesValues && !now.exposesValues) return keptFromSuggestions(old);
   const reachesModel = !now.relation.reads && keptFromModel(old) && !keptFromModel(now);
   return reachesModel ? `it drew on ${old.exposesToModel}, which is kept from the model` : undefined;
+}
+
+export function keptFromSuggestions({ exposesValues }: Decision): string {
+  return `it drew on ${exposesValues}, which is kept from suggestions`;
 }
 
 function movedToWiderEntry({ from, to, origin, sameTable, bindings }: Step): string | undefined {
@@ -65,6 +70,7 @@ function movedToWiderEntry({ from, to, origin, sameTable, bindings }: Step): str
   if (own(bindings.closed, keyOf(old.relation))) return `${was}, which was closed`;
   if (keptFromModel(old) && !keptFromModel(now)) return `${was}, which was kept from the model`;
   if (!now.entry) return undefined;
+  if (!now.relation.reads && old.exposesValues && !now.exposesValues) return keptFromSuggestions(old);
   if (!old.entry) return `${was}, which no entry covered`;
 
   const { read, rows } = now.entry.rule;

@@ -14,9 +14,6 @@ export interface Clues {
   queries: CloseQuery[];
 }
 
-/** Each is compared with every phrase, which a long question has hundreds of. The surest keys come first. */
-const MAX_CANDIDATES = 5_000;
-
 type ContentClues = Pick<Clues, "values" | "paths">;
 
 /** What the samples propose. It decides only which tables are read. */
@@ -31,7 +28,7 @@ export function proposedBy({ hits }: Lookup, samples: Sample[], { wording, terms
     if (term) paths.push({ table, column, term });
     for (const value of texts) values.set(`${at} ${number} ${value}`, { table, column, value });
   }
-  return { values: namedAmong([...values.values()].slice(0, MAX_CANDIDATES), wording, visible), paths };
+  return { values: namedAmong([...values.values()], wording, visible), paths };
 }
 
 /** What the caller's own view holds. Only this is shown, or moves a rank. */

@@ -2,7 +2,7 @@ import { memoizeWeakly } from "../../core/memoize.ts";
 import { STOP_WORDS } from "../../search/stop-words.ts";
 import { documentTerms } from "../../search/tokenize.ts";
 import { MIN_STRENGTH, type Naming, namingOf, type Wording } from "../values/phrases.ts";
-import { initialsOf, spellingOf } from "../values/spelling.ts";
+import { exactKey, initialsOf, keysOf, spellingOf } from "../values/spelling.ts";
 import type { VisibleCatalog } from "../visible.ts";
 
 /** "York" beside a value that is "New York". */
@@ -14,6 +14,10 @@ const MIN_SCORE = 0.75;
 const MAX_BEHIND = 0.45;
 /** Each further value for one phrase counts this much less, so that a common one does not fill the list. */
 const REPEAT_PENALTY = 0.2;
+
+/** A long question has over a thousand phrases, and other calls wait while they are compared. */
+const MAX_COMPARISONS = 200_000;
+const MAX_VALUES = 20_000;
 
 export interface StoredValue {
   table: string;
@@ -30,11 +34,23 @@ const schemaTerms = memoizeWeakly(({ tables }: VisibleCatalog) => {
   return documentTerms([...names].join(" ")).frequencies;
 });
 
-/** Those of the values that the question names. */
+/** Each value with its places, for as many as there is time to compare with every phrase. Exact ones come first. */
+function candidatesAmong(values: StoredValue[], { keys, phrases }: Wording): [string, StoredValue[]][] {
+  const { exact = [], near = [] } = Object.groupBy(
+    [...Map.groupBy(values, ({ value }) => value)].slice(0, MAX_VALUES),
+    ([value]) => {
+      const spelling = spellingOf(value);
+      return keys.has(exactKey(spelling)) ? "exact" : keysOf(spelling).some((key) => keys.has(key)) ? "near" : "far";
+    },
+  );
+  return [...exact, ...near].slice(0, MAX_COMPARISONS / phrases.length);
+}
+
+/** Those of the values that the question names. The likeliest tables' come first. */
 export function namedAmong(values: StoredValue[], wording: Wording, visible: VisibleCatalog): NamedValue[] {
   const isSchemaWord = (word: string): boolean =>
     STOP_WORDS.has(word) || [...documentTerms(word).frequencies.keys()].every((term) => schemaTerms(visible).has(term));
-  const named = [...Map.groupBy(values, ({ value }) => value)].flatMap(([value, places]) => {
+  const named = candidatesAmong(values, wording).flatMap(([value, places]) => {
     const naming = namingOf(value, wording, isSchemaWord);
     return naming ? places.map((place) => ({ ...place, ...naming })) : [];
   });

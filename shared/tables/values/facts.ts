@@ -117,7 +117,8 @@ function planInspection({ policy, caller }: Reader, { table, proposed = [], near
     if (isWhole) contents.rows = { count, isLowerBound: count === SAMPLE_ROWS };
     for (const [number, check] of (checks ?? []) as [number, string][]) {
       const name = table.columns.find((column) => column.number === number)?.name;
-      if (name !== undefined) contents.checks.set(name, [...(contents.checks.get(name) ?? []), check]);
+      if (name !== undefined && !table.limits.noValues.has(name))
+        contents.checks.set(name, [...(contents.checks.get(name) ?? []), check]);
     }
     for (const [at, { name, holds }] of columns.entries()) {
       if (holds === "json") {

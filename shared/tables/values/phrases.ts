@@ -1,16 +1,6 @@
 import { own } from "../../core/json.ts";
 import { STOP_WORDS } from "../../search/stop-words.ts";
-import {
-  exactKey,
-  initialsKeys,
-  keysNear,
-  keysOf,
-  likeness,
-  type Spelling,
-  shareOf,
-  spellingOf,
-  WORD,
-} from "./spelling.ts";
+import { exactKey, initialsKeys, keysNear, likeness, type Spelling, shareOf, spellingOf, WORD } from "./spelling.ts";
 
 const MAX_WORDS = 100;
 const MAX_PHRASE_WORDS = 12;
@@ -107,11 +97,10 @@ export interface Naming {
 /** The phrase that names this value best, if any does. `isSchemaWord` tells the words of tables' and columns' names. */
 export function namingOf(
   value: string,
-  { question, phrases, keys }: Wording,
+  { question, phrases }: Wording,
   isSchemaWord: (word: string) => boolean,
 ): Naming | undefined {
   const stored = spellingOf(value);
-  if (!keysOf(stored).some((key) => keys.has(key))) return undefined;
   let best: Naming | undefined;
   for (const phrase of phrases) {
     const { joined, words, isQuoted, isName, isLoose } = phrase;

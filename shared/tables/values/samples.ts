@@ -7,7 +7,7 @@ import { sampledValues, valueSamples } from "../../db/schema/values.ts";
 import { inBatches } from "../../models/batches.ts";
 import { documentTerms } from "../../search/tokenize.ts";
 import { keyOf } from "../names.ts";
-import { decide, isOpen, type Policy } from "../rules/policy.ts";
+import { type Decision, decide, isOpen, type Policy } from "../rules/policy.ts";
 import { ADMIN, type VisibleCatalog, type VisibleTable, visibleCatalog } from "../visible.ts";
 import { MAX_COLUMNS, seesEveryRow, sourcesOf, type ValueColumn, valueColumns } from "./columns.ts";
 import { IN_TIME, type Read, tryReads } from "./reads.ts";
@@ -41,9 +41,8 @@ export const samplesOf = memoizeWeakly((policy: Policy): Sample[] => {
   const { tables } = visibleCatalog(policy, ADMIN);
   const samples = decide(policy).flatMap((decision) => {
     const table = tables.get(keyOf(decision.relation));
-    const { read = [], rows = { all: "true" } } = decision.entry?.rule ?? {};
-    const someoneSeesAll = read.length > 0 && Object.values(rows).some((rule) => rule.toLowerCase() === "true");
-    if (!table || !isOpen(decision) || !someoneSeesAll || !seesEveryRow(table, policy)) return [];
+    if (!table || !isOpen(decision) || !seesEveryRow(table, policy)) return [];
+    if (![decision, ...decision.ruledChildren].every(someoneSeesAll)) return [];
     const version = sourcesOf(table, policy).reduce((sum, source) => sum + BigInt(source?.version ?? 0), 0n);
     const { open = [], restricted = [] } = Object.groupBy(valueColumns(table, policy), ({ name }) =>
       table.restrictedColumns.has(name) ? "restricted" : "open",
@@ -58,6 +57,12 @@ export const samplesOf = memoizeWeakly((policy: Policy): Sample[] => {
   });
   return samples.sort((a, b) => Number(a.table.kind === "view") - Number(b.table.kind === "view"));
 });
+
+/** Other than an admin. */
+function someoneSeesAll({ entry, closed }: Decision): boolean {
+  const { read = [], rows = { all: "true" } } = entry?.rule ?? {};
+  return !closed && read.length > 0 && Object.values(rows).some((rule) => rule.toLowerCase() === "true");
+}
 
 export function samplesFor(policy: Policy, { tables }: VisibleCatalog): Sample[] {
   return samplesOf(policy).filter(({ table: { key }, columns }) => {

@@ -14,6 +14,8 @@ const SAMPLE_BYTES = 64_000;
 const NEAR_VALUES = 200;
 
 const JSON_LIMITS = { documents: 200, bytes: 100_000, nodes: 20_000, depth: 4, keys: 50, items: 3, paths: 30 };
+/** What `json` can hold and `jsonb` may refuse: a NUL, half of a character, or a huge exponent. */
+const NOT_FOR_JSONB = String.raw`'\\u(0000|d[89a-f])|[:,[]\s*-?[0-9.]+e[-+]?[0-9]{4}'`;
 /** A usual path is in one of this many documents, or more. */
 const USUAL_ONE_IN = 20;
 
@@ -96,12 +98,11 @@ export function valuesNear(column: ValueColumn, phrases: string): string {
 export function usualPaths(column: ValueColumn): string {
   const { documents, bytes, nodes, depth, keys, items, paths } = JSON_LIMITS;
   const when = (type: string): string => `CASE jsonb_typeof(node) WHEN '${type}' THEN node END`;
-  // `json` can hold a NUL, which `jsonb` refuses.
   return `(
     WITH RECURSIVE documents AS (
       SELECT row_number() OVER () AS id, cell::jsonb AS node
       FROM (SELECT cell FROM ${cellsOf(column)} LIMIT ${documents}) first
-      WHERE CASE WHEN pg_column_size(cell) <= ${bytes} THEN strpos(cell::text, '\\u0000') = 0 END),
+      WHERE CASE WHEN pg_column_size(cell) <= ${bytes} THEN cell::text COLLATE "C" !~* ${NOT_FOR_JSONB} END),
     walk AS (
       SELECT id, '{}'::text[] COLLATE "C" AS path, node FROM documents
       UNION ALL

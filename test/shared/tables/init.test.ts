@@ -17,6 +17,11 @@ const SQL = `
   CREATE TABLE tickets (id int); ALTER TABLE tickets ENABLE ROW LEVEL SECURITY; GRANT SELECT ON tickets TO ${SUPPORT};
   CREATE VIEW contacts AS SELECT "EmailAddress" AS reach FROM customers; CREATE VIEW names AS SELECT name FROM customers;
   GRANT SELECT ON contacts, names TO ${SUPPORT};
+  CREATE VIEW invoked WITH (security_invoker) AS SELECT credit FROM customers;
+  CREATE VIEW masked AS SELECT CASE WHEN current_user <> '${SUPPORT}' THEN credit END AS credit FROM customers;
+  CREATE FUNCTION credits() RETURNS SETOF int LANGUAGE sql AS 'SELECT credit FROM customers';
+  CREATE VIEW called AS SELECT credits(); CREATE VIEW ungranted AS SELECT credit FROM customers;
+  GRANT SELECT ON invoked, masked, called TO ${SUPPORT};
   CREATE TABLE sales (id int) PARTITION BY RANGE (id); CREATE TABLE sales_1 PARTITION OF sales DEFAULT;
   GRANT SELECT ON sales TO ${FINANCE}, "${ODD}";
   CREATE SCHEMA walled; CREATE TABLE walled.t (id int); GRANT SELECT ON walled.t TO ${SUPPORT};
@@ -40,7 +45,7 @@ async function seenBy(caller: object): Promise<Record<string, string[]>> {
 it("prints a configuration that applies, follows the grants and opens nothing else", async () => {
   const { code, stdout } = await gate.cli("init");
   expect(code).toBe(0);
-  expect(Object.keys(parse(stdout).tables)).toHaveLength(9);
+  expect(Object.keys(parse(stdout).tables)).toHaveLength(13);
   expect(stdout).toContain("password_hash: { read: [] } # Looks secret.");
   expect(stdout).toContain("Closed, as it reads public.customers.EmailAddress, which is hidden.");
   await gate.apply(stdout);

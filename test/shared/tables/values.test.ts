@@ -9,7 +9,7 @@ import { type Gate, startGate } from "../../support/gate.ts";
 const SQL = String.raw`
   CREATE TYPE rating AS ENUM ('PG-13', 'R');
   CREATE DOMAIN size AS varchar(5) CHECK (VALUE IN ('S', 'M', 'L'));
-  CREATE TABLE customers (id int PRIMARY KEY, name text, country varchar(40), notes text, pin text,
+  CREATE TABLE customers (id int PRIMARY KEY, name text, country varchar(40), notes text CHECK (notes IN ('Quarrelsome', 'Mild')), pin text,
     shout text GENERATED ALWAYS AS (upper(notes)) STORED, plan text CHECK (plan IN ('free', 'o''pro')), shirt size);
   INSERT INTO customers (id, name, country, notes, pin, plan) SELECT g, 'Buyer ' || g,
     (ARRAY['United States', 'Côte d''Ivoire', 'Italy', 'France'])[g % 4 + 1], 'Quarrelsome', 'Zanzibar', 'free'
@@ -21,6 +21,8 @@ const SQL = String.raw`
   INSERT INTO events SELECT g, jsonb_build_object('device', jsonb_build_object('firmware', 'v' || g),
     'items', jsonb_build_array(jsonb_build_object('sku', g)), 'odd key', true, 'once' || g, 1), '{"a": "\u0000"}'
   FROM generate_series(1, 50) g;
+  INSERT INTO events (raw) VALUES ('{"a": "\ud83d"}'), ('[1e999999]');
+  CREATE TABLE kin (name text); CREATE TABLE secret_kin () INHERITS (kin); INSERT INTO secret_kin VALUES ('Zanzibar');
   CREATE VIEW remarks AS SELECT id, notes AS remark FROM customers;
   CREATE VIEW homelands AS SELECT DISTINCT country AS homeland FROM customers WHERE country = 'Italy';
   CREATE VIEW broken AS SELECT (1 / (id - 1))::text AS ratio FROM films;
@@ -35,6 +37,7 @@ const CONFIG = `
 tables:
   "public.*": { read: signed-in }
   public.payroll: { read: [] }
+  public.secret_kin: { read: [] }
   public.films: { read: signed-in, columns: { blurb: { read: [critic] } } }
   public.customers:
     read: signed-in
@@ -47,6 +50,7 @@ queries:
   - { question: Turnover by month, sql: "SELECT count(*) FROM filler_7" }
   - { question: What do the reviews say, sql: "SELECT s.blurb FROM (SELECT * FROM films) s" }
   - { question: Everything on the screen, sql: "SELECT * FROM films ORDER BY 6" }
+  - { question: Dump as JSON, sql: "SELECT to_jsonb(f) ->> 'blurb' FROM films f" }
   - { question: Best genres, sql: "SELECT genre AS blurb FROM films ORDER BY blurb" }
 quotas: { default: { requests_per_minute: 10000 } }
 `;
@@ -302,6 +306,7 @@ describe("the glossary and known queries", () => {
 
   it.each([
     ["What do the reviews say", 0],
+    ["Dump as JSON", 0],
     ["Everything on the screen", 0],
     ["Best genres", 1],
   ])("bring only a query that the caller could run: %s", async (question, count) => {
@@ -337,6 +342,27 @@ describe("a change of rules", () => {
     expect(await sampled()).not.toMatch(/quarrelsome/i);
   });
 
+  it.each([
+    [
+      "CREATE TABLE {x}_copy () INHERITS ({x}); INSERT INTO {x}_copy VALUES ('Hush')",
+      "ALTER TABLE {x}_copy NO INHERIT {x}",
+      "heir",
+    ],
+    [
+      "CREATE VIEW {x}_mid AS TABLE {x}; CREATE MATERIALIZED VIEW {x}_copy AS TABLE {x}_mid",
+      "CREATE OR REPLACE VIEW {x}_mid AS SELECT 'x'::text AS n",
+      "stored",
+    ],
+  ])("that would free the values in a copy closes the copy: %s", async (make, change, name) => {
+    await gate.data(`CREATE TABLE ${name} AS SELECT 'Hush'::text AS n; ${make.replaceAll("{x}", name)}`);
+    await gate.apply(
+      `tables: { "public.*": { read: signed-in }, public.${name}: { read: signed-in, columns: { n: { values: false } } } }`,
+    );
+    expect(await ddlOf(`${name}_copy`)).not.toContain("Hush");
+    await gate.data(change.replaceAll("{x}", name));
+    expect(await ada.fail("describe_tables", { names: [`${name}_copy`] })).toMatchObject({ code: "not_found" });
+  });
+
   it("takes the copies out of the store", async () => {
     await gate.apply("tables: { public.films: { read: everyone, columns: { genre: { values: false } } } }");
     expect(await sampled()).toContain("Trailers");
@@ -344,4 +370,17 @@ describe("a change of rules", () => {
     await gate.apply("{}");
     expect(await sampled()).toBe("[]");
   });
+});
+
+it("compares a long question with many values in bounded time", async () => {
+  const columns = Array.from({ length: 20 }, (_, at) => `'Invoice ' || g || ' North ${at}' || t AS c${at}`);
+  const tables = Array.from(
+    { length: 10 },
+    (_, t) => `CREATE TABLE wide.t${t} AS SELECT ${columns} FROM generate_series(1, 250) g, text('x${t}') t`,
+  );
+  await gate.data(`CREATE SCHEMA wide; ${tables.join(";")}`);
+  await gate.apply(`tables: { "wide.*": { read: signed-in, rows: { signed-in: "1 = 1" } } }`);
+  const startedAt = performance.now();
+  expect(await valuesFor("'North' ".repeat(100))).toHaveLength(10);
+  expect(performance.now() - startedAt).toBeLessThan(15_000);
 });
