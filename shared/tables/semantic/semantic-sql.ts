@@ -1,6 +1,7 @@
 import { GateError } from "../../core/errors.ts";
 import type { ReadResult } from "../query/read.ts";
 import { type QueryResult, resultOf, windowOf } from "../query/run-query.ts";
+import { unmatchedNotes } from "../query/unmatched.ts";
 import { StagedQuery } from "../staging/staged-query.ts";
 import { MAX_TEXT_LENGTH } from "../staging/texts.ts";
 import type { Answerer, SemanticJob } from "./answers/answerer.ts";
@@ -91,6 +92,7 @@ export async function semanticSql(
       `${cut} of the texts were cut: a model reads at most the first ${MAX_TEXT_LENGTH} characters. Where those gave no match, label or answer, the text is undecided. Ask about the rest with substr().`,
     answerers.some(({ inferred }) => inferred?.size) &&
       `Some verdicts were inferred. With 95% probability, each such call's precision and recall are at least ${accuracy}, against what the model would have said.`,
+    ...(await unmatchedNotes(source.data, caller, read)),
     ...new Set(answerers.flatMap((answerer) => answerer.notes ?? [])),
   ];
   return report(

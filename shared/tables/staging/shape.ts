@@ -41,7 +41,7 @@ export function passesRows(select: SelectStmt): boolean {
 }
 
 /** The results that an item of ORDER BY or GROUP BY may mean, by number or by name. */
-export function targetsMeant(item: Node | undefined, select: SelectStmt): ResTarget[] {
+function targetsMeant(item: Node | undefined, select: SelectStmt): ResTarget[] {
   const node = nodeAs(item, "SortBy")?.node ?? item;
   const targets = targetsOf(select);
   const number = nodeAs(node, "A_Const")?.ival?.ival;

@@ -67,6 +67,8 @@ function judged(x: string) {
     text`${one("", "NOT")} ai_filter(${textOf(x)}, ${word})`,
     text`ai_classify(${textOf(x)}, ARRAY['refund', 'late']) ${one("= 'late'", "IS NULL")}`,
     text`ai_extract_number(${textOf(x)}, 'how much?') > 30`,
+    text`ai_filter(${textOf(x)}, ${word}) IS NOT ${one("TRUE", "FALSE")}`,
+    text`coalesce(ai_extract(${textOf(x)}, 'about'), 'none') <> 'lamp'`,
     text`ai_score(${textOf(x)}, ${word}) BETWEEN 0.2 AND 0.7`,
   );
   return fc.oneof(
@@ -138,6 +140,14 @@ const query = fc.oneof(
   table.map((name) => ({
     sql: `SELECT x.id, y.id FROM ${name} x JOIN ${name} y ON x.n = y.n AND ai_filter(x.body || y.body, 'late[')`,
     from: `${name} x WHERE n IS NOT NULL`,
+  })),
+  fc.tuple(table, plain("x"), value("x")).map(([name, cheap, costly]) => ({
+    sql: `WITH l AS (SELECT x.*, ${costly} AS v FROM ${name} x), m AS (SELECT id, v FROM l x WHERE x.id > 5 AND ${cheap}) SELECT * FROM m WHERE v IS NOT NULL`,
+    from: `${name} x WHERE x.id > 5`,
+  })),
+  fc.tuple(table, one("JOIN", "LEFT JOIN", "FULL JOIN")).map(([name, join]) => ({
+    sql: `SELECT x.id, y.id FROM ${name} x ${join} ${name} y ON y.id * 7 = ai_extract_number(x.body, 'sum') WHERE x.n > 1`,
+    from: `${name} x WHERE x.n > 1`,
   })),
   table.map((name) => ({
     sql: `WITH RECURSIVE r AS (SELECT 1 AS id UNION SELECT x.ref FROM r JOIN ${name} x USING (id) WHERE ai_score(x.body, 'late') > 0) TABLE r`,

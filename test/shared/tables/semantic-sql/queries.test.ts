@@ -152,6 +152,12 @@ describe("an answer", () => {
     ]);
   });
 
+  it("names the nearest value for a text that matches nothing", async () => {
+    expect((await ask(`${REFUNDS} AND country = 'de'`)).notes).toEqual([
+      expect.stringContaining("nearest that it holds: 'DE'"),
+    ]);
+  });
+
   it("works without any ai_ call", async () => {
     expect(await ask("SELECT count(*) FROM few")).toMatchObject({ status: "complete", rows: [["5"]], operators: [] });
   });
