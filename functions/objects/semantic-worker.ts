@@ -123,7 +123,7 @@ export class SemanticWorker extends DurableObject<Env> {
       if (!rules.equals(await this.#readRules())) throw new Paused();
     };
 
-    return runWork(env, credential, `${call.tool} (background)`, async (work) => {
+    return runWork(env, credential, `${call.tool}.background`, async (work) => {
       work.record.roles = caller.roles;
       if (caller.principal !== credential.principal) work.record.actingAs = caller.principal;
       const paying = work.meter(accountsOf(config.quotas, credential, caller, network));

@@ -80,9 +80,8 @@ it("answers `running` after a while, goes on alone, and has the rows for the sam
   await until(async () => (await gate.store("SELECT count(*)::int FROM askgate.verdicts"))[0].count === 2000);
   expect(await caller.call("semantic_sql", { sql })).toMatchObject({ status: "complete", rows: [["500"]] });
   expect(chatsOf(gate)).toHaveLength(CALLS);
-  const audited =
-    "SELECT FROM askgate.audit_log WHERE action = 'semantic_sql (background)' AND principal = 'okta:ada' AND model_tokens > 0";
-  await until(async () => (await gate.store(audited)).length > 0);
+  const usage = async () => (await gate.cli("usage")).stdout;
+  await expect.poll(usage, { timeout: 20_000 }).toMatch(/okta:ada +semantic_sql\.background +\d+ +0 +[1-9]/);
 });
 
 it("goes on by itself after a kill, and repeats only the calls that were in flight", async () => {
