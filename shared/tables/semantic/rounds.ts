@@ -10,6 +10,7 @@ import { mayCutShort } from "./ledger.ts";
 /** How often a stage that was done is taken up again, for rows that have come or changed. */
 const MAX_CATCH_UPS = 4;
 const MAX_ROUNDS = 100;
+const MAX_GROWTH = 5;
 
 const CHEAPER_WAYS = {
   fewer: "Narrow the rows with plain conditions, add a LIMIT, or estimate a count with semantic_count.",
@@ -19,6 +20,7 @@ const OVER_QUOTA = `${CHEAPER_WAYS.fewer} ${CHEAPER_WAYS.less}`;
 
 interface Options {
   dryRun: boolean;
+  maxRows: number;
   onListed(read: ReadResult): void;
 }
 
@@ -90,7 +92,7 @@ class Rounds {
       if (stage.isDrained || (stop && evaluation.answered > before)) continue;
       await this.#estimateOnce(open, turn);
       if (options.dryRun) return result;
-      const chosen = stop ? await this.#firstOf(open, turn, stop) : open;
+      const chosen = stop ? await this.#firstOf(open, turn, stop, result.rows.length) : open;
       stage.isDrained = sizeOf(chosen) === sizeOf(open);
       await this.#answer(chosen);
     }
@@ -167,13 +169,17 @@ class Rounds {
     if (!this.options.dryRun) await job.requireTokens(Math.ceil(share * estimate.model_tokens), OVER_QUOTA);
   }
 
-  /** As many as have been answered so far, so that at most half of the work is in vain. */
-  #firstOf(open: Open[], { due, stage }: Turn, stop: Stop): Promise<Open[]> {
+  /**
+   * Each round costs a run of the query, and what it judges past the last row that is needed. So it takes as many texts
+   * as all before it, or more where `found` rows show that `max_rows` is far off.
+   */
+  #firstOf(open: Open[], { due, stage }: Turn, stop: Stop, found: number): Promise<Open[]> {
     const most = BATCH_ROWS * MAX_IN_FLIGHT;
-    const size = Math.max(
-      stage.taken,
-      stop.by === "limit" ? Math.min(most, Math.max(BATCH_ROWS, 2 * stop.rows)) : most / 2,
-    );
+    const growth = Math.min(MAX_GROWTH, Math.max(1, this.options.maxRows / Math.max(1, found) - 1));
+    const size =
+      stop.by === "limit"
+        ? Math.max(stage.taken, Math.min(most, Math.max(BATCH_ROWS, 2 * stop.rows)))
+        : Math.max(growth * stage.taken, most / 2);
     const left = new Set(open.flatMap(({ entries }) => entries));
     const keys = new Set([...new Set(due.filter((miss) => left.has(miss)).map(({ key }) => key))].slice(0, size));
     stage.taken += keys.size;

@@ -73,6 +73,7 @@ export async function semanticSql(
 
   const { read, note } = await fillIn(job, evaluation, {
     dryRun,
+    maxRows,
     onListed(listed) {
       const heading = withoutRows(listed);
       ledger.running = async () => report(heading, "running", [RUNNING]);

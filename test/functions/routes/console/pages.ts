@@ -77,7 +77,7 @@ export function pageTests(world: World) {
     provider.delayMs = 4_000;
     const sql = "SELECT count(*) FROM sample.tickets WHERE ai_filter(body, 'efund')";
     const answer = await run(page, "semantic_sql", { sql }, ["support"]);
-    expect(await answer.getByRole("progressbar", { name: "0 of 29 answers" }).getAttribute("max")).toBe("29");
+    await answer.getByRole("progressbar", { name: "0 of 29 answers" }).waitFor({ state: "visible" });
     provider.delayMs = 0;
     await page.getByRole("table").waitFor();
     expect(await cellsOf(page, "Rows")).toEqual([["count"], ["2"]]);
