@@ -14,7 +14,7 @@ export function banner({ url, consoleUrl, settings, sample }: DevServer, namedFo
     hasProvider(settings, provider) ? name : "none";
   const embed = model(MAIN_PROVIDER, settings.ASKGATE_EMBED_MODEL);
   const chat = model(chatProviderIn(settings), settings.ASKGATE_CHAT_MODEL);
-  const models = embed === "none" && chat === "none" ? "none" : `${embed} for search, ${chat} for judging`;
+  const models = `${embed} for search, ${chat} for judging`;
   const lines = [
     "",
     "askgate is ready. Ctrl-C stops it.",

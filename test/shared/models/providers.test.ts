@@ -6,7 +6,7 @@ import { createChat } from "../../../shared/models/chat.ts";
 import { embedEach } from "../../../shared/models/embed-each.ts";
 import { createEmbedder } from "../../../shared/models/embedder.ts";
 import { judgeTexts } from "../../../shared/tables/semantic/judge.ts";
-import { chatRequest } from "../../../shared/tables/semantic/verdict.ts";
+import { readingOfOne } from "../../../shared/tables/semantic/verdict.ts";
 import { startFaultProxy } from "../../faults/fault-proxy.ts";
 import {
   BILLING_CODES,
@@ -36,20 +36,20 @@ beforeEach(() => {
 afterAll(() => provider.stop());
 
 const MINUTE = 60_000;
-const question = { task: "filter" as const, text: "Wants money back" };
+const reading = readingOfOne({ task: "filter", criterion: "Wants money back" });
 // What is learnt of a model is kept under its name, so each test takes a new one.
 const chatOf = (name = "any", settings = {}) =>
   createChat({ ...provider, ...settings }, `${name}-${randomUUID()}`, meter);
 const embedderOf = (settings = {}) => createEmbedder({ ...provider, ...settings }, "some-embedder", meter);
 const ask = (chat = chatOf(), timeoutMs = MINUTE) =>
-  chat.ask(chatRequest(question, [{ id: "1", text: "refund me" }], timeoutMs));
+  chat.ask(reading.request([{ id: "1", text: "refund me" }], timeoutMs));
 const failureOf = (call: Promise<unknown>) => call.then(() => expect.unreachable()).catch((error) => error);
 const ANSWERED = { value: { answers: [{ id: "1", match: true }] } };
 
 const texts = (count: number, length = 0) =>
   Array.from({ length: count }, (_, n) => `${n % 10 === 0 ? "refund" : "other"} ${n} `.padEnd(length, "and so on "));
 const judge = (some: string[], chat = chatOf(), initialCalls = 10) =>
-  judgeTexts({ chat, question, texts: some, initialCalls, deadline: Date.now() + MINUTE, isEnough: () => false });
+  judgeTexts({ chat, reading, texts: some, initialCalls, deadline: Date.now() + MINUTE, isEnough: () => false });
 const matchesOf = ({ verdicts }) => [...verdicts].flatMap(([text, { match }]) => (match ? [text] : [])).sort();
 const refunds = (some: string[]) => some.filter((text) => text.includes("refund")).sort();
 
