@@ -26,7 +26,8 @@ const WRAPPER = `
 
   const probed = (Original) => class extends Original {
     constructor(state, env) { super(state, counted(env)); }
-    alarm() { return this.ctx.storage.setAlarm(Date.now() + ${HOUR_MS}); }
+    // A caller waits for that one's work.
+    alarm() { return Original === askgate.SemanticWorker ? super.alarm() : this.ctx.storage.setAlarm(Date.now() + ${HOUR_MS}); }
     async ring(aheadMs) {
       const due = await this.ctx.storage.getAlarm();
       if (due === null || due > realNow() + aheadMs) return due !== null;
